@@ -1,0 +1,19 @@
+// Every package, by full specifier: a module imported from a URL has no import map.
+// Each loads on first use, so that a script or an executor pays only for what it needs.
+
+/** The JavaScript parser that reads shipped functions. */
+export const loadAcorn = () => import("npm:acorn@8.19.2");
+/** Finds a function's free variables. */
+export const loadEslintScope = () => import("npm:eslint-scope@9.1.3");
+
+/** The status server's router. */
+export const loadHono = () => import("npm:hono@5.0.7");
+/** HTML templates that escape what they are given. */
+export const loadHonoHtml = () => import("npm:hono@5.0.7/html");
+/** Lays out a job's graph. */
+export const loadDagre = () => import("npm:@dagrejs/dagre@3.1.5");
+
+/** Makes an application's TLS certificate. */
+export const loadSelfsigned = () => import("npm:selfsigned@5.5.0");
+/** Reads a kubeconfig. */
+export const loadYaml = () => import("npm:yaml@2.9.1");
