@@ -1,5 +1,10 @@
 import type { EngineEvent } from "../core/events.ts";
+import { type Application, wholeStatus } from "./application.ts";
 import { History } from "./history.ts";
+import { hasTerminal, ProgressBar } from "./progress_bar.ts";
+import { Redactor } from "./redactor.ts";
+import { Report } from "./report.ts";
+import { serve, type Server } from "./server.ts";
 import type { Status } from "./types.ts";
 import type { UiOptions } from "./ui_options.ts";
 
@@ -20,48 +25,72 @@ export interface MonitorOptions {
   mailboxDepths(): Record<string, number>;
 }
 
-/** Follows one application's events. */
+/** Follows one application's events, and shows them as data, pages, a report and a progress bar. */
 export class Monitor {
   /** The status pages' address, when they are served. */
-  readonly url: Promise<string | undefined> = Promise.resolve(undefined);
-  #options: MonitorOptions;
-  #history = new History();
-  #startTime = Date.now();
+  readonly url: Promise<string | undefined>;
+  /** Resolves once the report could be written even if the script ended abruptly. Jobs should wait for it. */
+  readonly ready: Promise<void>;
 
+  #app: Application;
+  #ui: UiOptions;
+  #redactor: Redactor;
+  #server: Server | undefined;
+  #report: Report | undefined;
+  #bar: ProgressBar | undefined;
+  #handler: Promise<(request: Request) => Promise<Response>> | undefined;
+  #stopped: Promise<void> | undefined;
+
+  /** Throws if the server can't listen or the report can't be written. */
   constructor(options: MonitorOptions) {
-    this.#options = options;
+    this.#ui = options.ui ?? {};
+    const redactor = this.#redactor = new Redactor(this.#ui.token);
+    this.#app = {
+      info: { appName: redactor.text(options.appName), master: redactor.text(options.master), startTime: Date.now() },
+      history: new History(),
+      mailboxDepths: () => options.mailboxDepths(),
+    };
+    this.#server = options.ui && serve(options.ui, (request) => this.fetch(request));
+    try {
+      if (options.report !== undefined) this.#report = new Report(options.report, this.#app);
+    } catch (error) {
+      this.#server?.close();
+      throw error;
+    }
+    this.url = Promise.resolve(this.#server?.url);
+    this.ready = this.#report?.ready ?? Promise.resolve();
+    if (options.progress && hasTerminal()) {
+      this.#bar = new ProgressBar(this.#app.history);
+      if (this.#server) console.error(`Kindling's status pages: ${this.#server.url}`);
+    }
   }
 
   /** Takes in one event. */
   record(event: EngineEvent): void {
-    this.#history.record(event);
+    this.#app.history.record(this.#redactor.event(event));
+    if (event.type === "jobStart" || event.type === "jobEnd") this.#bar?.update();
   }
 
-  /** The application now, as plain data. */
+  /** The application now, exactly as `/api/status` sends it. */
   snapshot(): Status {
-    const history = this.#history;
-    return JSON.parse(JSON.stringify({
-      appName: this.#options.appName,
-      master: this.#options.master,
-      startTime: this.#startTime,
-      jobs: history.jobs(),
-      stages: history.stages(),
-      tasks: history.tasks(),
-      executors: history.executors(),
-      storage: history.storage(),
-      cachedRdds: history.cachedRdds(),
-      mailboxes: this.#options.mailboxDepths(),
-      totals: history.totals,
-    }));
+    return JSON.parse(JSON.stringify(wholeStatus(this.#app)));
   }
 
-  /** Answers a request whose path starts at the status pages' root. */
-  fetch(_request: Request): Promise<Response> {
-    return Promise.resolve(Response.json(this.snapshot()));
+  /** Answers a request whose path starts at the status pages' root, as Hono's `mount` leaves it. */
+  async fetch(request: Request): Promise<Response> {
+    this.#handler ??= import("./app.ts").then(({ createHandler }) => createHandler(this.#app, this.#ui));
+    return (await this.#handler)(request);
   }
 
-  /** Closes the server and writes the report. */
+  /** Clears the progress bar, closes the server and writes the report. */
   stop(): Promise<void> {
-    return Promise.resolve();
+    return this.#stopped ??= this.#stop();
+  }
+
+  async #stop(): Promise<void> {
+    this.#bar?.stop();
+    this.#bar = undefined;
+    await this.#server?.close();
+    await this.#report?.finish();
   }
 }

@@ -30,6 +30,8 @@ export interface JobStatus extends Run {
   name: string;
   /** How it stands. */
   status: RunState;
+  /** When it was submitted. */
+  startTime: number;
   /** Its stages, skipped ones included. */
   stageIds: number[];
   /** The partitions of its stages that were not skipped. */

@@ -1,0 +1,46 @@
+import { dirname, resolve } from "node:path";
+import { KindlingError } from "../core/errors.ts";
+import type { Application } from "./application.ts";
+import { onExit } from "./on_exit.ts";
+
+/** The pages as one HTML file, written when the context stops or the script ends. */
+export class Report {
+  /** Resolves once the pages' code has loaded. A script that is ending can't wait for it. */
+  readonly ready: Promise<void>;
+  #path: string;
+  #render: (() => string) | undefined;
+  #forgetExit: () => void;
+
+  /** Throws at once if the file can't be written, rather than after the jobs have run. */
+  constructor(path: string, app: Application) {
+    this.#path = resolve(path);
+    this.#write("", { append: true });
+    this.ready = import("./pages/document.ts").then(({ reportDocument }) => {
+      this.#render = () => reportDocument(app);
+    });
+    this.#forgetExit = onExit(() => {
+      try {
+        if (this.#render) this.#write(this.#render());
+      } catch (error) {
+        // Throwing here would keep the other exit handlers from cleaning up.
+        console.error((error as Error).message);
+      }
+    });
+  }
+
+  /** Writes the file for the last time. */
+  async finish(): Promise<void> {
+    await this.ready;
+    this.#forgetExit();
+    this.#write(this.#render!());
+  }
+
+  #write(text: string, options?: Deno.WriteFileOptions): void {
+    try {
+      Deno.mkdirSync(dirname(this.#path), { recursive: true });
+      Deno.writeTextFileSync(this.#path, text, options);
+    } catch (cause) {
+      throw new KindlingError(`Option report: cannot write ${this.#path}: ${(cause as Error).message}`, { cause });
+    }
+  }
+}
