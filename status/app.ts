@@ -5,13 +5,16 @@
 import { loadHono } from "../deps.ts";
 import { type Application, wholeStatus } from "./application.ts";
 import { refusal } from "./guard.ts";
+import { loadPages } from "./load_pages.ts";
 import { PROMETHEUS_TYPE, prometheusText } from "./prometheus.ts";
 import type { UiOptions } from "./ui_options.ts";
 
-const { Hono } = await loadHono();
+/** Answers the status server's requests. */
+export type Handler = (request: Request) => Response | Promise<Response>;
 
-/** Makes the function that answers the status server's requests. */
-export function createHandler(app: Application, options: UiOptions): (request: Request) => Promise<Response> {
+/** Loads Hono and sets up the routes. */
+export async function createHandler(app: Application, options: UiOptions): Promise<Handler> {
+  const { Hono } = await loadHono();
   const { history } = app;
   const hono = new Hono({ strict: false });
 
@@ -52,10 +55,10 @@ export function createHandler(app: Application, options: UiOptions): (request: R
   }
 
   hono.get("/", async (c) => {
-    const { LIVE_POLICY, livePage } = await import("./pages/document.ts");
+    const { LIVE_POLICY, livePage } = await loadPages();
     const { found, text } = livePage(app, c.req.query("page") ?? "jobs");
     return c.html(text, found ? 200 : 404, { "Content-Security-Policy": LIVE_POLICY });
   });
 
-  return async (request) => await hono.fetch(request);
+  return hono.fetch;
 }

@@ -1,4 +1,5 @@
 import type { EngineEvent } from "../core/events.ts";
+import type { Handler } from "./app.ts";
 import { type Application, wholeStatus } from "./application.ts";
 import { History } from "./history.ts";
 import { hasTerminal, ProgressBar } from "./progress_bar.ts";
@@ -38,7 +39,7 @@ export class Monitor {
   #server: Server | undefined;
   #report: Report | undefined;
   #bar: ProgressBar | undefined;
-  #handler: Promise<(request: Request) => Promise<Response>> | undefined;
+  #handler: Promise<Handler> | undefined;
   #stopped: Promise<void> | undefined;
 
   /** Throws if the server can't listen or the report can't be written. */

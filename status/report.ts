@@ -1,6 +1,7 @@
 import { dirname, resolve } from "node:path";
 import { KindlingError } from "../core/errors.ts";
 import type { Application } from "./application.ts";
+import { loadPages } from "./load_pages.ts";
 import { onExit } from "./on_exit.ts";
 
 /** The pages as one HTML file, written when the context stops or the script ends. */
@@ -15,7 +16,7 @@ export class Report {
   constructor(path: string, app: Application) {
     this.#path = resolve(path);
     this.#write("", { append: true });
-    this.ready = import("./pages/document.ts").then(({ reportDocument }) => {
+    this.ready = loadPages().then(({ reportDocument }) => {
       this.#render = () => reportDocument(app);
     });
     this.#forgetExit = onExit(() => {

@@ -1,4 +1,4 @@
-import { formatMillis, plural } from "../format.ts";
+import { formatCount, formatMillis, plural } from "../format.ts";
 import type { TaskStatus } from "../types.ts";
 import { type Content, elapsed, type Html, html, link, mostTelling, section, type View } from "./parts.ts";
 
@@ -35,7 +35,9 @@ export function timelineSection(view: View, all: TaskStatus[], omitted: number):
   const axis = html`<span></span><svg class="axis" height="18">${ticks}</svg>`;
 
   const total = all.length + omitted;
-  const note = tasks.length < total ? `${tasks.length} of ${plural(total, "task")} are drawn` : legend(view, tasks);
+  const note = tasks.length < total
+    ? `${formatCount(tasks.length)} of ${plural(total, "task")} are drawn`
+    : legend(view, tasks);
   return section("Timeline", html`<div class="card timeline">${lanes}${axis}</div>`, note);
 }
 
