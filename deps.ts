@@ -17,3 +17,16 @@ export const loadDagre = () => import("npm:@dagrejs/dagre@3.1.5");
 export const loadSelfsigned = () => import("npm:selfsigned@5.5.0");
 /** Reads a kubeconfig. */
 export const loadYaml = () => import("npm:yaml@2.9.1");
+
+/** Parses CSV. */
+export const loadPapaParse = () => import("npm:papaparse@5.7.2");
+/** Reads Parquet. */
+export const loadHyparquet = () => import("npm:hyparquet@1.35.0");
+/** Decompresses Parquet pages. */
+export const loadHyparquetCompressors = () => import("npm:hyparquet-compressors@1.1.2");
+/** Writes Parquet. */
+export const loadHyparquetWriter = () => import("npm:hyparquet-writer@0.17.0");
+/** Signs S3 requests. */
+export const loadAws4Fetch = () => import("npm:aws4fetch@1.0.20");
+/** Reads S3's answers. */
+export const loadXmlParser = () => import("npm:fast-xml-parser@5.12.2");
