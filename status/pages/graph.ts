@@ -14,6 +14,9 @@ const { Graph, layout } = await loadDagre();
 const MAX_STAGES = 60;
 const MAX_RDDS = 8;
 const CARD = { width: 236, head: 52, row: 22, foot: 8 };
+const LABEL = { width: 62, height: 18 };
+/** A drawing up to this wide shrinks to fit the page, and a wider one scrolls. */
+const FITTED_WIDTH = 1700;
 
 interface Point {
   x: number;
@@ -44,18 +47,18 @@ export function graphSection(view: View, all: readonly StageStatus[]): Html {
   const note = stages.length < all.length
     ? `${stages.length} of ${plural(all.length, "stage")} are drawn`
     : "Arrows are shuffles, green rows are cached, and dashed stages were skipped";
-  const svg = html`<svg width="${width}" height="${height}" aria-label="The job's stages">${drawing}</svg>`;
-  return section("Graph", html`<div class="card graph">${svg}</div>`, note);
+  const svg = html`<svg width="${width}" viewBox="0 0 ${width} ${height}">${drawing}</svg>`;
+  return section("Graph", html`<div class="card graph ${width <= FITTED_WIDTH && "fitted"}">${svg}</div>`, note);
 }
 
 function arrange(stages: readonly StageStatus[]): Layout {
   const key = JSON.stringify(stages.map((stage) => [stage.id, stage.parentIds, cardHeight(stage)]));
   if (latest?.key === key) return latest.layout;
-  const graph = new Graph().setGraph({ rankdir: "LR", nodesep: 16, ranksep: 20, marginx: 16, marginy: 16 });
+  const graph = new Graph().setGraph({ rankdir: "LR", nodesep: 16, ranksep: 48, marginx: 16, marginy: 16 });
   for (const stage of stages) graph.setNode(`${stage.id}`, { width: CARD.width, height: cardHeight(stage) });
   for (const { id, parentIds } of stages) {
     for (const parent of parentIds.filter((parent) => graph.hasNode(`${parent}`))) {
-      graph.setEdge(`${parent}`, `${id}`, { from: parent, width: 56, height: 36, labelpos: "c" });
+      graph.setEdge(`${parent}`, `${id}`, { from: parent, ...LABEL, labelpos: "c" });
     }
   }
   if (stages.length > 0) layout(graph);
@@ -67,7 +70,7 @@ function arrange(stages: readonly StageStatus[]): Layout {
 }
 
 function cardHeight(stage: StageStatus): number {
-  return CARD.head + Math.min(stage.rdds.length, MAX_RDDS) * CARD.row + CARD.foot;
+  return CARD.head + (Math.min(stage.rdds.length, MAX_RDDS) + (stage.shuffleWriter ? 1 : 0)) * CARD.row + CARD.foot;
 }
 
 function arrow({ points, x, y }: Layout["edges"][number], from: StageStatus): Html {
@@ -78,12 +81,13 @@ function arrow({ points, x, y }: Layout["edges"][number], from: StageStatus): Ht
     return `C${middle},${previous.y} ${middle},${to.y} ${to.x},${to.y}`;
   });
   const tip = points.at(-1)!;
+  const label = from.shuffleWriteBytes > 0 ? formatBytes(from.shuffleWriteBytes) : "shuffle";
   return html`
     <g class="edge">
       <path d="${curve.join("")}" />
       <path class="head" d="M${tip.x},${tip.y}l-8,-4v8z" />
-      <text x="${x}" y="${y - 7}">${from.shuffleWriteBytes > 0 ? formatBytes(from.shuffleWriteBytes) : "shuffle"}</text>
-      <text x="${x}" y="${y + 15}">${shorten(from.shuffleWriter ?? "", 12)}</text>
+      <rect x="${x - LABEL.width / 2}" y="${y - LABEL.height / 2}" width="${LABEL.width}" height="${LABEL.height}" />
+      <text x="${x}" y="${y + 3.5}">${label}</text>
     </g>
   `;
 }
@@ -94,6 +98,11 @@ function card(stage: StageStatus, centre: Point): Html {
   const state = stage.status === "running"
     ? `${formatCount(stage.completedTasks)} / ${formatCount(stage.numTasks)}`
     : stage.status;
+  const writes = shorten(
+    `${stage.shuffleWriter} shuffle${stage.shuffleFiles > 0 ? `, ${plural(stage.shuffleFiles, "file")}` : ""}`,
+    36,
+  );
+  const writer = stage.shuffleWriter && html`<text class="writer" x="12" y="${height - 14}">${writes}</text>`;
   return html`
     <g class="stage ${stage.status}" transform="translate(${centre.x - CARD.width / 2},${centre.y - height / 2})">
       <title>${stage.name}</title>
@@ -103,7 +112,7 @@ function card(stage: StageStatus, centre: Point): Html {
       <text class="name" x="12" y="36">${shorten(stage.name, 34)}</text>
       <rect class="track" x="12" y="44" width="${inner}" height="3" />
       <rect class="done" x="12" y="44" width="${(inner * share).toFixed(1)}" height="3" />
-      ${rddRows(stage.rdds)}
+      ${rddRows(stage.rdds)} ${writer}
     </g>
   `;
 }

@@ -57,6 +57,7 @@ function retries({ failedTasks }: StageStatus): Content {
 
 function skew({ skew }: StageStatus): Content {
   if (!skew) return false;
-  const { ratio } = skew.records;
-  return html`<span class="${ratio >= 2 ? "warning" : ""}">${ratio.toFixed(1)}×</span>`;
+  const { ratio, max } = skew.records;
+  // A handful of records is often uneven, and costs nothing.
+  return html`<span class="${ratio >= 2 && max >= 1000 && "warning"}">${ratio.toFixed(1)}×</span>`;
 }

@@ -38,7 +38,7 @@ export function stagePage(view: View, stage: StageStatus): Content {
   const facts = [
     stage.startTime !== undefined && formatMillis(elapsed(view, stage)),
     stage.attempts > 1 && `Submitted ${stage.attempts} times`,
-    stage.shuffleWriter && `Writes shuffle ${stage.shuffleId} with ${stage.shuffleWriter}`,
+    stage.shuffleWriter && `${stage.shuffleWriter} shuffle, ${plural(stage.shuffleFiles, "file")}`,
     ...stage.jobIds.map((id) => link(view, `job-${id}`, `Job ${id}`)),
   ].filter(Boolean).map((fact) => html`<span>${fact}</span>`);
   return [
@@ -55,7 +55,8 @@ function totals(stage: StageStatus): Html {
   const records = (count: number): string => plural(count, "record");
   return tiles([
     ["Run time", formatMillis(stage.runMillis), "over all tasks"],
-    stage.inputRecords > 0 && ["Input", records(stage.inputRecords), `${formatBytes(stage.inputBytes)} from files`],
+    stage.inputRecords > 0 &&
+    ["Input records", formatCount(stage.inputRecords), `${formatBytes(stage.inputBytes)} from files`],
     stage.shuffleReadRecords > 0 && [
       "Shuffle read",
       formatBytes(stage.shuffleReadBytes),
@@ -64,9 +65,7 @@ function totals(stage: StageStatus): Html {
     stage.kind === "shuffle-map" && [
       "Shuffle write",
       formatBytes(stage.shuffleWriteBytes),
-      `${records(stage.shuffleWriteRecords)} to ${plural(stage.shuffleFiles, "file")} in ${
-        formatMillis(stage.shuffleWriteMillis)
-      }`,
+      `${records(stage.shuffleWriteRecords)} in ${formatMillis(stage.shuffleWriteMillis)}`,
     ],
     stage.outputRecords > 0 && ["Output", formatBytes(stage.outputBytes), records(stage.outputRecords)],
     ["Spill", formatBytes(stage.spilledBytes), plural(stage.spills, "spill")],

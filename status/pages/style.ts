@@ -84,6 +84,7 @@ progress::-moz-progress-bar { background: var(--tone); }
 .failure pre { margin-top: 8px; font: 12px/1.6 var(--mono); }
 
 .graph svg { display: block; margin: auto; font-size: 11px; fill: var(--text); }
+.fitted svg { max-width: 100%; }
 .graph a:hover { text-decoration: none; }
 .graph a:hover .frame { stroke: var(--blue); }
 .stage .frame { fill: var(--page); stroke: var(--line); }
@@ -93,6 +94,7 @@ progress::-moz-progress-bar { background: var(--tone); }
 .stage .title { font-size: 13px; font-weight: 600; }
 .stage .state { fill: var(--tone); text-anchor: end; }
 .stage .name { fill: var(--muted); }
+.stage:not(.skipped) .writer { fill: var(--flame); }
 .stage .track { fill: var(--line); }
 .stage .done { fill: var(--tone); }
 .rdd { font-family: var(--mono); font-size: 10.5px; }
@@ -102,7 +104,8 @@ progress::-moz-progress-bar { background: var(--tone); }
 .rdd.cached text { fill: var(--green); }
 .edge path { fill: none; stroke: var(--flame); stroke-width: 1.5; }
 .edge .head { fill: var(--flame); stroke: none; }
-.edge text { fill: var(--muted); text-anchor: middle; paint-order: stroke; stroke: var(--card); stroke-width: 3; }
+.edge rect { fill: color-mix(in srgb, var(--flame) 12%, var(--card)); rx: 9px; }
+.edge text { font-size: 10px; text-anchor: middle; }
 
 .timeline { display: grid; grid-template-columns: max-content 1fr; align-items: center; gap: 2px 14px; }
 .timeline { padding: 12px 14px 8px; font-size: 12px; color: var(--muted); }
@@ -116,7 +119,7 @@ progress::-moz-progress-bar { background: var(--tone); }
 .key a { color: inherit; }
 .key::before { content: ""; display: inline-block; width: 9px; height: 9px; margin-right: 5px; background: var(--tone); }
 
-.box { display: block; stroke: var(--muted); }
+.box { display: block; background: var(--page); border-radius: 3px; stroke: var(--muted); }
 .box rect { fill: color-mix(in srgb, var(--blue) 30%, var(--card)); stroke: none; }
 .box .median { stroke: var(--blue); stroke-width: 2; }
 `;

@@ -54,7 +54,7 @@ function legend(view: View, tasks: readonly TaskStatus[]): Content {
 /** Up to ten round times, none so near the end that its label would be cut. */
 function tickTimes(span: number): number[] {
   const unit = [3_600_000, 60_000].find((unit) => span > 8 * unit) ?? 1;
-  const power = unit * 10 ** Math.floor(Math.log10(span / unit / 8));
+  const power = unit * 10 ** Math.max(0, Math.floor(Math.log10(span / unit / 8)));
   const step = power * [1, 2, 5, 10].find((factor) => power * factor * 10 >= span)!;
   return Array.from({ length: Math.ceil(0.95 * span / step) }, (_, index) => index * step);
 }
