@@ -117,7 +117,7 @@ Deno.test("the ui option is checked", () => {
   assert.deepEqual([undefined, false, true].map(checkUiOptions), [undefined, undefined, {}]);
   const open = { port: 0, hostname: "0.0.0.0", token: "sesame" };
   assert.deepEqual(checkUiOptions(open), open);
-  assert.throws(() => checkUiOptions("yes"), /ui must be true, false or .*'yes'/);
+  assert.throws(() => checkUiOptions("yes"), /ui must be true, false or .*"yes"/);
   assert.throws(() => checkUiOptions({ host: "a" }), /ui\.host.*port, hostname, token/);
   for (const port of [-1, 1.5, 65536, "80"]) assert.throws(() => checkUiOptions({ port }), /ui\.port must be/);
   assert.throws(() => checkUiOptions({ hostname: "0.0.0.0" }), /set ui\.token/);

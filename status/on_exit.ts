@@ -1,12 +1,11 @@
-import process from "node:process";
+/** Deno sends no `unload` after an uncaught error. */
+const LAST_EVENTS = ["unload", "error", "unhandledrejection"];
 
-/** Calls `action` as the script ends, cleanly or by an uncaught error. Gives the function that takes it back. */
+/**
+ * Calls `action` as the script ends, cleanly or by an uncaught error, and gives the function that takes it back.
+ * A script that handles such an error goes on, so `action` may be called again.
+ */
 export function onExit(action: () => void): () => void {
-  // Deno sends no `unload` after an uncaught error.
-  addEventListener("unload", action);
-  process.on("uncaughtExceptionMonitor", action);
-  return () => {
-    removeEventListener("unload", action);
-    process.off("uncaughtExceptionMonitor", action);
-  };
+  for (const name of LAST_EVENTS) addEventListener(name, action);
+  return () => LAST_EVENTS.forEach((name) => removeEventListener(name, action));
 }

@@ -70,7 +70,7 @@ export class ProgressBar {
       // Resizing ends the scrolling region, and leaves the old bar somewhere below the cursor.
       codes = keepingCursor(`${CSI}r`) + MAKE_ROOM + keepingCursor(`${CSI}E${CSI}J`);
     }
-    this.#shown = { rows, columns, forgetExit: this.#shown?.forgetExit ?? onExit(() => this.stop()) };
+    this.#shown = { rows, columns, forgetExit: this.#shown?.forgetExit ?? onExit(() => this.#hide()) };
     const line = progressLine(jobs, Date.now()).slice(0, columns - 1);
     // Wrapping is off while the line is written, since a name may have characters two cells wide.
     write(codes + keepingCursor(`${CSI}1;${rows - 1}r${clearRow(rows)}${CSI}?7l${line}${CSI}?7h`));

@@ -1,5 +1,3 @@
-import { inspect } from "node:util";
-
 /** Where the status pages are served, and to whom. */
 export interface UiOptions {
   /** The port. By default 4040, or any free port when that one is busy. 0 means any free port. */
@@ -32,13 +30,15 @@ export function checkUiOptions(value: unknown): UiOptions | undefined {
   if (value === true) return {};
   const names = Object.keys(RULES).join(", ");
   if (typeof value !== "object" || value === null || Array.isArray(value)) {
-    throw new TypeError(`Option ui must be true, false or { ${names} }, but is ${inspect(value)}`);
+    throw new TypeError(`Option ui must be true, false or { ${names} }, but is ${Deno.inspect(value)}`);
   }
   for (const [name, given] of Object.entries(value)) {
     if (!Object.hasOwn(RULES, name)) throw new TypeError(`Unknown option ui.${name}. The valid ones are ${names}`);
     const [expected, accepts] = RULES[name];
     if (given === undefined || accepts(given)) continue;
-    throw new TypeError(`Option ui.${name} must be ${expected}${name === "token" ? "" : `, but is ${inspect(given)}`}`);
+    throw new TypeError(
+      `Option ui.${name} must be ${expected}${name === "token" ? "" : `, but is ${Deno.inspect(given)}`}`,
+    );
   }
   const options: UiOptions = { ...value };
   if (options.hostname !== undefined && !isLoopback(options.hostname) && options.token === undefined) {
