@@ -15,6 +15,7 @@ export class OffHeapStore implements Store {
   readonly tier = "off-heap";
   bytes = 0;
   #checksum = 0;
+  #sealed = false;
 
   /** An empty store, unless the pool is full. `evict` frees some of the pool, or is false. */
   static create(pool: OffHeapPool, owner: Owner, file: string, evict: () => boolean): OffHeapStore | undefined {
@@ -41,6 +42,7 @@ export class OffHeapStore implements Store {
   }
 
   seal(): BlockReader {
+    this.#sealed = true;
     return offHeapReader(this.growing);
   }
 
@@ -52,6 +54,7 @@ export class OffHeapStore implements Store {
 
   free(): void {
     this.pool.free(this.growing.handle);
-    this.growing[Symbol.dispose]();
+    // Sealing hands the writer's pin to the first reader.
+    if (!this.#sealed) this.growing[Symbol.dispose]();
   }
 }
