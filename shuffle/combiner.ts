@@ -1,0 +1,197 @@
+/**
+ * Aggregation by key in a table. The per-record work is in the stage's generated loop, which finds a key in `table`,
+ * updates `values`, and counts `untilCheck` down; these classes decide what happens when the table is too large.
+ * @module
+ */
+import { KeyTable } from "../core/key_table.ts";
+import { Rows } from "../serde/batch.ts";
+import { retain } from "../serde/copy.ts";
+import { estimateSize } from "../serde/size.ts";
+import type { Reservation } from "../storage/memory_budget.ts";
+import type { TaskScope } from "../storage/task_scope.ts";
+import { MAP_SIDE_SHARE } from "./map_attempt.ts";
+import { KeySort, SORT_BYTES } from "./sorting/key_sort.ts";
+import { FIRST, LIST_ROWS, type RowList } from "./sorting/row_list.ts";
+import { Sorter } from "./sorting/sorter.ts";
+
+const SAMPLED_ENTRIES = 16;
+const [FIRST_CHECK, LONGEST_CHECK] = [8, 4096];
+
+/** Takes a key and its combined value. */
+export type Emit = (key: unknown, combined: unknown) => void;
+
+/** A table of combined values, which watches its own size. */
+export abstract class Combiner {
+  readonly table: KeyTable = new KeyTable(retain);
+  /** Each key's combined value, by its number. The loop makes the array, so that V8 fits its type to the stage. */
+  values: unknown[] | undefined;
+  /** The records left before the loop must call `check`. */
+  untilCheck: number = FIRST_CHECK;
+  /** While true, the loop gives records to `pass` and leaves the table alone. */
+  passing = false;
+  protected readonly memory: Reservation;
+  /** The records since the table was empty, at the next check. */
+  protected records: number = FIRST_CHECK;
+  #sampledAt = 0;
+  #entryBytes = 0;
+  #hotBytes = 0;
+
+  constructor(protected readonly scope: TaskScope) {
+    this.memory = scope.reserve();
+  }
+
+  /** Makes room if the table has outgrown its memory. `slot` is the number of the key just updated, or -1. */
+  check(slot: number): void {
+    // Values grow in place, so they are measured again each time the input has grown by an eighth.
+    if (this.records >= this.#sampledAt * 1.125) this.#sample(slot);
+    this.resized(this.table.slotBytes + this.#hotBytes + this.table.keys.length * this.#entryBytes);
+    if (this.passing) return;
+    this.untilCheck = Math.min(LONGEST_CHECK, Math.max(FIRST_CHECK, this.records >> 3));
+    this.records += this.untilCheck;
+  }
+
+  /** Acts on the table's new size. */
+  protected abstract resized(bytes: number): void;
+
+  /** Empties the table into `emit`, in the order that the keys came. */
+  protected drain(emit: Emit): void {
+    const keys = this.table.keys, values = this.values ?? [];
+    for (let slot = 0; slot < keys.length; slot++) emit(keys[slot], values[slot]);
+    this.table.clear();
+    values.length = this.records = this.#sampledAt = 0;
+    this.memory.resize(0);
+  }
+
+  #sample(slot: number): void {
+    const keys = this.table.keys, values = this.values!, count = Math.min(keys.length, SAMPLED_ENTRIES);
+    let total = 0;
+    for (let i = 1; i <= count; i++) {
+      const at = Math.ceil(i * keys.length / count) - 1;
+      total += estimateSize(keys[at]) + estimateSize(values[at]);
+    }
+    this.#entryBytes = SORT_BYTES + total / Math.max(count, 1);
+    // An even sample misses a hot key, but the latest record most likely has it.
+    this.#hotBytes = slot >= 0 && keys.length > count ? estimateSize(values[slot]) : 0;
+    this.#sampledAt = this.records;
+  }
+}
+
+/** The table's worth is first judged at this many keys. */
+const FIRST_TRIAL_KEYS = 1 << 15;
+/** A trial fails if more than this share of its records had new keys. */
+const USELESS_SHARE = 0.8;
+
+/** Combines before a shuffle. It never spills: a full table is simply written out. */
+export class MapSideCombiner extends Combiner {
+  #trialKeys: number;
+
+  /**
+   * @param pass Takes combined values.
+   * @param optional Whether a value is its own combined value, so that combining can stop when it reduces nothing.
+   */
+  constructor(scope: TaskScope, readonly pass: Emit, optional: boolean) {
+    super(scope);
+    this.#trialKeys = optional ? FIRST_TRIAL_KEYS : Infinity;
+  }
+
+  override check(slot: number): void {
+    if (!this.passing) return super.check(slot);
+    this.passing = false;
+    this.untilCheck = this.records = FIRST_CHECK;
+  }
+
+  /** Writes out what the table holds. */
+  flush(): void {
+    this.drain(this.pass);
+  }
+
+  protected resized(bytes: number): void {
+    const keys = this.table.keys.length, full = bytes > this.scope.budget.limit * MAP_SIDE_SHARE;
+    const useless = this.#trialKeys !== Infinity && (full || keys >= this.#trialKeys) &&
+      keys > this.records * USELESS_SHARE;
+    if (full || useless) this.flush();
+    else this.memory.resize(bytes);
+    if (useless) {
+      // Keys may yet repeat over a longer stretch, so a larger table gets its turn later.
+      this.passing = true;
+      this.untilCheck = Math.min(2 ** 30, 64 * keys);
+      this.#trialKeys = 8 * keys;
+    }
+  }
+}
+
+/** Some of a table's entries, in sorted order. */
+class Entries extends Rows {
+  constructor(
+    private readonly keys: unknown[],
+    private readonly values: unknown[],
+    private readonly slots: Int32Array,
+    readonly length: number = slots.length,
+  ) {
+    super();
+  }
+
+  get(at: number): unknown {
+    return [this.keys[this.slots[at]], this.values[this.slots[at]]];
+  }
+}
+
+/** Combines after a shuffle. A full table goes to disk as a sorted run; the output's order is the same either way. */
+export class ReduceSideCombiner extends Combiner {
+  #sorter: Sorter | undefined;
+
+  /** `merge` joins two combined values of one key. */
+  constructor(scope: TaskScope, private readonly merge: (a: unknown, b: unknown) => unknown) {
+    super(scope);
+  }
+
+  /** Adds a combined value from outside a generated loop. */
+  add(key: unknown, combined: unknown): void {
+    const slot = this.table.intern(key), values = this.values ??= [];
+    if (slot < 0) values.push(combined);
+    else values[slot] = this.merge(values[slot], combined);
+    if (--this.untilCheck === 0) this.check(slot);
+  }
+
+  /** Each key with its combined value, in the order of their hashes. */
+  *results(): Generator<Rows | unknown[]> {
+    if (this.#sorter) {
+      this.#spill();
+      return yield* this.#mergeSorted(this.#sorter.sorted());
+    }
+    const keys = this.table.keys, index = new KeySort(keys.length, (slot) => keys[slot]);
+    for (let slot = 0; slot < keys.length; slot++) index.items[slot] = slot;
+    index.sortBy("hash");
+    for (let start = 0; start < keys.length; start += LIST_ROWS) {
+      yield new Entries(keys, this.values!, index.items.subarray(start, start + LIST_ROWS));
+    }
+    this.memory.resize(0);
+  }
+
+  protected resized(bytes: number): void {
+    // Half as much again is kept free for the columns that a spill copies the table into.
+    if (!this.memory.resize(1.5 * bytes)) this.#spill();
+  }
+
+  #spill(): void {
+    const sorter = this.#sorter ??= new Sorter(this.scope, "hash");
+    this.memory.resize(0);
+    this.drain((key, combined) => sorter.add(key, combined));
+    sorter.spill();
+  }
+
+  *#mergeSorted(lists: Iterable<RowList>): Generator<unknown[]> {
+    let entry: [unknown, unknown] | undefined;
+    for (const list of lists) {
+      const finished: unknown[] = [];
+      for (let at = 0; at < list.length; at++) {
+        if (list.marks[at] & FIRST) {
+          if (entry) finished.push(entry);
+          entry = list.get(at);
+        } else entry![1] = this.merge(entry![1], list.value(at));
+      }
+      yield finished;
+    }
+    if (entry) yield [entry];
+  }
+}
