@@ -26,9 +26,6 @@ export class BlockManager {
   readonly #table: BlockTable;
   /** The copies that the driver listed, but that could not be read. */
   readonly #unreadable = new WeakSet<BlockStatus>();
-  /** The RDDs that were unpersisted while the task ran, which it must not go on to store. */
-  readonly #removed = new Set<number>();
-  #scope: TaskScope | undefined;
 
   constructor(
     private readonly environment: ExecutorEnvironment,
@@ -44,7 +41,6 @@ export class BlockManager {
    * `undefined` means that it must be computed. Copies that are lost or damaged are reported and passed over.
    */
   async get(id: BlockId, known: readonly BlockStatus[], scope: TaskScope): Promise<Iterable<Batch> | undefined> {
-    this.#enter(scope);
     const { executorId, hostId } = this.environment;
     const own = this.#table.use(id);
     if (own) {
@@ -64,18 +60,18 @@ export class BlockManager {
 
   /** Starts to store a block that {@link get} did not find. If it is not finished, closing `scope` undoes it. */
   create(id: BlockId, level: StorageLevel, known: readonly BlockStatus[], scope: TaskScope): BlockWriter {
-    this.#enter(scope);
     const missing = level === StorageLevel.NONE ? 0 : level.replication - this.#otherCopies(id, known).length;
     const block = this.#table.begin(id, level, missing > 0);
     let stored = false;
     this.#table.caching.add(id.rddId);
+    scope.defer(() => this.#table.caching.delete(id.rddId));
     scope.defer(() => stored || block.store.free());
     return {
       add: (batch) => this.#table.append(block, batch),
       finish: async () => {
         const reader = block.store.seal();
         const batches = this.#lendOwn(block, reader, scope);
-        stored = missing > 0 && !this.#removed.has(id.rddId) && this.#table.admit(block);
+        stored = missing > 0 && this.#table.admit(block);
         if (stored && missing > 1) await this.#replicate(block, reader, missing - 1, scope);
         if (!stored && block.store.tier === "disk") {
           scope.metrics.spills++;
@@ -99,18 +95,7 @@ export class BlockManager {
 
   /** Frees the blocks of these RDDs. A task that is reading one can finish it. */
   removeRdds(rddIds: readonly number[]): void {
-    if (rddIds.length === 0) return;
-    if (this.#scope) rddIds.forEach((rddId) => this.#removed.add(rddId));
-    this.#table.dropRdds(new Set(rddIds));
-  }
-
-  #enter(scope: TaskScope): void {
-    if (this.#scope === scope) return;
-    this.#scope = scope;
-    scope.defer(() => {
-      this.#scope = undefined;
-      for (const set of [this.#table.pinned, this.#table.caching, this.#removed]) set.clear();
-    });
+    if (rddIds.length > 0) this.#table.dropRdds(new Set(rddIds));
   }
 
   #otherCopies(id: BlockId, known: readonly BlockStatus[]): BlockStatus[] {
@@ -120,6 +105,7 @@ export class BlockManager {
 
   #lendOwn(block: Block, reader: BlockReader, scope: TaskScope): Iterable<Batch> {
     this.#table.pinned.add(block);
+    scope.defer(() => this.#table.pinned.delete(block));
     return lend(reader, scope, () => this.#table.drop(block));
   }
 

@@ -264,15 +264,13 @@ Deno.test("a damaged replica is not adopted", async () => {
   }
 });
 
-Deno.test("an unfinished writer, a second of the same block and one whose RDD is removed leave nothing", async () => {
+Deno.test("an unfinished writer and a second of the same block leave nothing", async () => {
   for (const level of [MEMORY_ONLY, OFF_HEAP, DISK_ONLY]) {
     using cluster = new Cluster();
     const { a } = cluster;
     await a.task(async (scope) => {
-      const writers = [1, 2, 2, 3].map((rddId) => a.manager.create({ rddId, partition: 0 }, level, [], scope));
+      const writers = [1, 2, 2].map((rddId) => a.manager.create({ rddId, partition: 0 }, level, [], scope));
       for (const batch of toBatches(rowsOf(0, 1000), 100)) writers.forEach((writer) => writer.add(batch));
-      a.manager.removeRdds([3]);
-      releaseStoredBlocks([3], cluster.hosts.near.directory, cluster.hosts.near.pool);
       for (const [i, writer] of writers.slice(1).entries()) {
         const { batches, stored } = await writer.finish();
         assert.deepEqual([stored, flatten(batches)], [i === 0, rowsOf(0, 1000)]);
@@ -284,7 +282,7 @@ Deno.test("an unfinished writer, a second of the same block and one whose RDD is
   }
 });
 
-Deno.test("the host frees blocks without their owner, and a reader can still finish", async () => {
+Deno.test("the host frees blocks without their owner, and readers and writers can still finish", async () => {
   using cluster = new Cluster();
   const { a, b } = cluster, { directory, pool } = cluster.hosts.near;
   for (const [executor, rddId] of [[a, 1], [a, 11], [b, 2]] as const) {
@@ -294,9 +292,12 @@ Deno.test("the host frees blocks without their owner, and a reader can still fin
   const held = () => [pool.usedBytes / (32 * 1024), cluster.files().length];
   await b.task(async (scope) => {
     const blocks = [await b.open(scope, 1, OFF_HEAP), await b.open(scope, 1, DISK_ONLY, { partition: 1 })];
+    const writer = b.manager.create({ rddId: 1, partition: 2 }, DISK_ONLY, [], scope);
     releaseStoredBlocks([1], directory, pool);
+    for (const batch of toBatches(rowsOf(1))) writer.add(batch);
+    blocks.push((await writer.finish()).batches);
     assert.deepEqual(held(), [3, 2]);
-    assert.deepEqual(blocks.map(flatten), [rowsOf(1), rowsOf(1)]);
+    assert.deepEqual(blocks.map(flatten), [rowsOf(1), rowsOf(1), rowsOf(1)]);
   });
   assert.deepEqual(held(), [2, 2]);
   dropExecutorBlocks("a", directory, pool);
