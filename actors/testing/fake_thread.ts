@@ -1,0 +1,4 @@
+import { runExecutor } from "../executor.ts";
+import { createRuntime } from "./fake_runtime.ts";
+
+runExecutor(createRuntime);

@@ -1,0 +1,95 @@
+/**
+ * Starts real actors, threads and processes over the fake runtime.
+ * @module
+ */
+import type { DriverApi } from "../../core/driver_api.ts";
+import type { EngineEvent } from "../../core/events.ts";
+import type { JobSpec, PlanDependency, PlanNode } from "../../core/lineage.ts";
+import { type DriverConfig, startDriver } from "../driver.ts";
+import { createHost, type TaskScope } from "./fake_runtime.ts";
+
+/** A node of a test's lineage. */
+export function node(id: number, numPartitions: number, dependencies: PlanDependency[] = [], level?: string): PlanNode {
+  return { id, name: `rdd${id}`, site: "test.ts:1", numPartitions, dependencies, level, op: undefined };
+}
+
+/** A shuffle of `parent`, which has its parent's id unless another is given. */
+export function shuffleOf(parent: number, shuffleId = parent): PlanDependency {
+  return { kind: "shuffle", parent, shuffleId, writer: "sort", write: undefined };
+}
+
+/** A job over every partition of the last node. */
+export function jobOf(nodes: readonly PlanNode[], overrides: Partial<JobSpec> = {}): JobSpec {
+  const partitions = Array.from({ length: nodes.at(-1)!.numPartitions }, (_, index) => index);
+  const job = { name: "collect", site: "test.ts:2", action: undefined, actionId: 0, repeatable: true };
+  return { ...job, nodes, partitions, ...overrides };
+}
+
+/** How a test's job differs from one plain task. */
+export interface RunOptions {
+  readonly partitions?: number;
+  /** Puts a shuffle with this id and four map tasks before the job. */
+  readonly shuffleId?: number;
+  readonly argument?: unknown;
+  readonly signal?: AbortSignal;
+}
+
+/** A driver, and what it has reported. */
+export class Harness {
+  readonly driver: DriverApi;
+  readonly events: EngineEvent[] = [];
+  readonly effects: unknown[] = [];
+  #onEvent = (): void => {};
+
+  constructor(kind: DriverConfig["master"]["kind"], executors: number, overrides: Partial<DriverConfig> = {}) {
+    this.driver = startDriver({
+      appName: "test",
+      master: { kind, executors },
+      localDir: undefined,
+      heapLimits: { maxOldGenerationSizeMb: 48, maxYoungGenerationSizeMb: 8, stackSizeMb: 4 },
+      maxTaskFailures: 4,
+      speculation: false,
+      heartbeatTimeoutMillis: 60_000,
+      localityWaitMillis: 100,
+      settings: undefined,
+      entries: {
+        thread: new URL("./fake_thread.ts", import.meta.url),
+        process: new URL("./fake_process.ts", import.meta.url),
+      },
+      createHost,
+      mapStack: (stack) => `${stack}\nmapped`,
+      onEvent: (event) => {
+        this.events.push(event);
+        this.#onEvent();
+      },
+      ...overrides,
+    });
+  }
+
+  /** Runs `task`, which may use nothing but its argument, once a partition. */
+  run<Value>(task: (scope: TaskScope) => Value, options: RunOptions = {}): Promise<Awaited<Value>[]> {
+    const { partitions = 1, shuffleId, argument, signal } = options;
+    const nodes = shuffleId === undefined
+      ? [node(0, partitions)]
+      : [node(0, 4), node(1, partitions, [shuffleOf(0, shuffleId)])];
+    const job = jobOf(nodes, { action: { source: `(${task})`, argument } });
+    const onEffects = (effects: unknown): void => void this.effects.push(effects);
+    return this.driver.runJob(job, { signal, onEffects }) as Promise<Awaited<Value>[]>;
+  }
+
+  /** The events so far of one type. */
+  seen<Type extends EngineEvent["type"]>(type: Type): Extract<EngineEvent, { type: Type }>[] {
+    return this.events.filter((event): event is Extract<EngineEvent, { type: Type }> => event.type === type);
+  }
+
+  /** Resolves after the event that makes `condition` true. */
+  async until(condition: () => boolean): Promise<void> {
+    const keepAlive = setInterval(() => {}, 1000);
+    while (!condition()) await new Promise<void>((resolve) => this.#onEvent = resolve);
+    clearInterval(keepAlive);
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.driver.stop();
+  }
+}
