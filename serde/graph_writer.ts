@@ -55,6 +55,16 @@ export class GraphWriter {
     }
   }
 
+  /** How many bytes have been written. */
+  get size(): number {
+    return this.#at;
+  }
+
+  /** Whether an object has been copied. */
+  has(value: object): boolean {
+    return [this.#seen, ...this.#seenEarlier].some((seen) => seen.has(value));
+  }
+
   /** The bytes written so far. */
   finish(): Uint8Array {
     return new Uint8Array(this.#bytes.buffer.slice(0, this.#at));
