@@ -70,7 +70,7 @@ export async function openPart(spec: SaveSpec, partition: number, _taskId: numbe
   const { format, options, staging } = spec;
   const { PartWriter } = await import("./formats/part_writer.ts");
   const encoding = await ENCODINGS[format](options);
-  const attempt = await (await committerOf(staging.target)).attempt(staging, io.directory);
+  const attempt = await (await committerOf(staging.target)).attempt(staging, io);
   const { compression, partitionBy = [] } = options;
   return new PartWriter(attempt, encoding, io.metrics, {
     name: `part-${String(partition).padStart(5, "0")}`,

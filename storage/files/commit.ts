@@ -40,8 +40,8 @@ export interface Attempt {
 export interface Committer {
   /** On the driver: checks the target, and opens a staging area. */
   begin(target: string, overwrite: boolean): Promise<Staging>;
-  /** On an executor. `scratch` is a local folder that is removed after the task. */
-  attempt(staging: Staging, scratch: string): Promise<Attempt>;
+  /** On an executor. `scratch.directory` is a local folder that is removed after the task. */
+  attempt(staging: Staging, scratch: { directory: string }): Promise<Attempt>;
   /** On the driver: makes the target hold just these files, and a `_SUCCESS` file with the given text. */
   commit(staging: Staging, files: StagedFile[], success: string): Promise<void>;
   /** On the driver: discards the staging area. It does no harm after a commit. */

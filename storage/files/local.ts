@@ -18,11 +18,6 @@ export function statLocal(path: string): Entry | undefined {
   }
 }
 
-/** Writes all the bytes at a file's position. */
-export function writeFully(file: Deno.FsFile, bytes: Uint8Array): void {
-  for (let done = 0; done < bytes.length;) done += file.writeSync(bytes.subarray(done));
-}
-
 function open({ path, size }: FileInfo, start: number, end: number): ByteReader {
   const now = statLocal(path);
   if (!now) {

@@ -3,6 +3,7 @@
 import { createHash } from "node:crypto";
 import { basename, dirname, join, sep } from "node:path";
 import { KindlingError } from "../../core/errors.ts";
+import { removeIfPresent } from "../local_file.ts";
 import { type Attempt, type Committer, type StagedFile, type Staging, SUCCESS, targetExists } from "./commit.ts";
 import { SHARED_STORAGE_HINT, statLocal } from "./local.ts";
 
@@ -52,7 +53,7 @@ function attempt({ target, area }: Staging): Attempt {
     directory,
     stage: (files) =>
       Promise.try(() => files.map(({ name, path }) => ({ name, size: Deno.statSync(path).size, ticket: path }))),
-    discard: () => Promise.try(remove, directory),
+    discard: () => Promise.try(removeIfPresent, directory),
   };
 }
 
@@ -75,7 +76,7 @@ function commit({ target, area, overwrite }: Staging, files: StagedFile[], succe
     if (old) Deno.renameSync(old, target);
     throw error;
   }
-  if (old) remove(old);
+  if (old) removeIfPresent(old);
 
   // This save's area, and those that killed drivers left for the same target.
   const prefix = areaPrefix(target);
@@ -88,20 +89,12 @@ function discardArea(area: string): void {
   openAreas.delete(area);
   // Stragglers create files by path, so after the rename they can add none.
   const closed = `${area}x`;
-  ignoreMissing(() => Deno.renameSync(area, closed));
-  remove(closed);
-}
-
-function remove(path: string): void {
-  ignoreMissing(() => Deno.removeSync(path, { recursive: true }));
-}
-
-function ignoreMissing(action: () => void): void {
   try {
-    action();
+    Deno.renameSync(area, closed);
   } catch (error) {
     if (!(error instanceof Deno.errors.NotFound)) throw error;
   }
+  removeIfPresent(closed);
 }
 
 /** Publishes local folders. */

@@ -43,14 +43,18 @@ export interface Encoder {
   flush(): void;
   /** Ends the file, after a last flush. */
   end?(): void;
+  /** For a format that must see all records first: makes the real file from the bytes that went to the sink. */
+  convert?(from: string, to: Sink): void;
   /** What reading the file back exactly will need to know. */
   notes?(): Pick<Split, "escaped" | "delimiter">;
 }
 
 /** How a format is saved. */
 export interface Encoding {
-  /** Starts a file. `path` is the local file that the sink appends to. */
-  open(sink: Sink, path: string): Encoder;
+  /** Starts a file. */
+  open(sink: Sink): Encoder;
   /** How many bytes an encoder should gather between flushes. */
   flushBytes: number;
+  /** Whether a partition without records gets no file. */
+  omitsEmpty?: boolean;
 }

@@ -81,6 +81,11 @@ export function* lineStart(source: Source, offset: number): Steps<never, number>
   return Infinity;
 }
 
+/** The offset after `count` lines from `start`: Infinity if there are not so many. */
+export function* skipLines(source: Source, start: number, count: number): Steps<never, number> {
+  return count === 0 ? start : (yield* findLineEnd(source, start, Infinity, () => --count === 0)) ?? Infinity;
+}
+
 /** Reads a range of whole lines as text, a block of lines at a time. */
 export class LineReader {
   /** The lines of the range that have been dealt with. The caller counts them, since it splits them anyway. */

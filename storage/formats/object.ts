@@ -4,8 +4,9 @@ import { Buffer } from "node:buffer";
 import { DamagedDataError, KindlingError } from "../../core/errors.ts";
 import type { Batch } from "../../serde/batch.ts";
 import { BatchBuilder } from "../../serde/batch_builder.ts";
-import { decodeFrame, encodeFrame, FrameSplitter } from "../../serde/frame.ts";
+import { decodeFrame, decodeFrames, encodeFrame, FrameSplitter } from "../../serde/frame.ts";
 import { type Steps, wait } from "../files/steps.ts";
+import { readFileRange } from "../local_file.ts";
 import type { Chunk, Encoder, Encoding, Sink, Source } from "./format.ts";
 
 const VERSION = 1;
@@ -50,7 +51,13 @@ export function* readObjects({ file: { path }, open }: Source): Steps<Chunk> {
   }
 }
 
-class ObjectEncoder implements Encoder {
+/** The batches in a local file that an {@linkcode ObjectEncoder} has just written. */
+export function batchesIn(path: string): Iterable<Batch> {
+  return decodeFrames(readFileRange(path, HEADER.length, Deno.statSync(path).size - HEADER.length));
+}
+
+/** Writes records as an object file. */
+export class ObjectEncoder implements Encoder {
   #builder = new BatchBuilder();
 
   constructor(private readonly sink: Sink) {

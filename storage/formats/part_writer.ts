@@ -5,7 +5,7 @@ import type { TaskMetrics } from "../../core/metrics.ts";
 import { type Batch, setOwn } from "../../serde/batch.ts";
 import type { Attempt, StagedFile } from "../files/commit.ts";
 import type { Codec } from "../files/compression.ts";
-import { writeFully } from "../files/local.ts";
+import { FileAppender } from "../local_file.ts";
 import type { Encoder, Encoding } from "./format.ts";
 import type { FileNotes } from "./manifest.ts";
 import { folderName, kindOf, type ValueKind } from "./partition_folders.ts";
@@ -50,7 +50,7 @@ export class PartWriter {
   #only: OutputFile | undefined;
   #held = 0;
   #records = 0;
-  #open: { path: string; file: Deno.FsFile } | undefined;
+  #open: FileAppender | undefined;
   #bytes = Buffer.allocUnsafe(256 * 1024);
 
   constructor(
@@ -85,11 +85,17 @@ export class PartWriter {
   /** Finishes the files and stages them. Only the driver's commit makes them part of the output. */
   async close(): Promise<PartResult> {
     try {
-      const files = [...this.#files.values()];
+      const files = this.#records === 0 && this.encoding.omitsEmpty ? [] : [...this.#files.values()];
       for (const file of files) {
         this.#flush(file);
         file.encoder.end?.();
         this.#write(file.path, "");
+        if (file.encoder.convert) {
+          const draft = file.path;
+          file.path += ".final";
+          file.encoder.convert(draft, (data) => this.#write(file.path, data));
+          Deno.removeSync(draft);
+        }
         this.#closeFile();
         if (this.layout.codec) await compress(file, this.layout.codec);
       }
@@ -149,7 +155,7 @@ export class PartWriter {
     this.#filesInFolder.set(folder, earlier + 1);
     const name = folder + this.layout.name + (earlier > 0 ? `-${earlier}` : "");
     const path = join(this.attempt.directory, String(this.#files.size));
-    const file = { name, path, encoder: this.encoding.open((data) => this.#write(path, data), path), held: 0 };
+    const file = { name, path, encoder: this.encoding.open((data) => this.#write(path, data)), held: 0 };
     this.#files.set(key, file);
     return file;
   }
@@ -163,17 +169,17 @@ export class PartWriter {
   #write(path: string, data: Uint8Array | string): void {
     if (this.#open?.path !== path) {
       this.#closeFile();
-      this.#open = { path, file: Deno.openSync(path, { append: true, create: true }) };
+      this.#open = new FileAppender(path);
     }
     if (typeof data === "string") {
       const fits = 3 * data.length <= this.#bytes.length;
       data = fits ? this.#bytes.subarray(0, this.#bytes.write(data)) : Buffer.from(data);
     }
-    writeFully(this.#open.file, data);
+    this.#open.write(data);
   }
 
   #closeFile(): void {
-    this.#open?.file.close();
+    this.#open?.[Symbol.dispose]();
     this.#open = undefined;
   }
 }

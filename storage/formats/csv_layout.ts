@@ -1,0 +1,147 @@
+// What the start of a CSV file tells about the rest. Every split looks at the same start, so all reach the same view.
+
+import { KindlingError } from "../../core/errors.ts";
+import { RecordFramer, type Records } from "./csv_records.ts";
+import { splitLines } from "./lines.ts";
+import type { CsvOptions } from "./options.ts";
+
+/** Where two delimiters fit equally well, the one that is rarer in ordinary text comes first. */
+const DELIMITERS = ["\t", ";", "|", ","];
+const MAX_TITLE_ROWS = 20;
+
+/** Gives the cells of the records that `Records.quoted` lists, in that order. */
+export type ParseQuoted = (records: Records, delimiter: string) => string[][];
+
+/** How a file's records are to be read. */
+export interface Layout {
+  delimiter: string;
+  /** The lines before the first record. */
+  preludeLines: number;
+  /** The cells that a record has. */
+  width: number;
+  /** The name of each of those cells. Absent if records are arrays. */
+  names?: string[];
+  /** The first records' cells. */
+  sample: string[][];
+}
+
+interface Row {
+  text: string;
+  cells: string[];
+  line: number;
+  fault?: string;
+  /** The number of cells up to the last that holds something. */
+  used: number;
+}
+
+/** Whether a record has nothing but spaces and delimiters, as a spreadsheet writes an empty row. */
+export function isBlank(text: string, delimiter: string): boolean {
+  for (let i = 0; i < text.length; i++) if (text[i] !== delimiter && text[i] !== " " && text[i] !== "\t") return false;
+  return true;
+}
+
+/** Whether a record has this many cells, not counting empty ones after them. */
+export function hasWidth(cells: string[], width: number): boolean {
+  return cells.length === width || (cells.length > width && cells.slice(width).every((cell) => cell === ""));
+}
+
+function rowsOf(head: string, isWhole: boolean, delimiter: string, parse: ParseQuoted): Row[] {
+  const framer = new RecordFramer(delimiter);
+  const block = framer.push(head);
+  return [block, ...isWhole ? [framer.end()] : []].flatMap((records) => {
+    const parsed = parse(records, delimiter);
+    const quoted = new Map(records.quoted.map((index, i) => [index, parsed[i]]));
+    return records.texts.map((text, i): Row => {
+      const cells = quoted.get(i) ?? text.split(delimiter);
+      const line = (records.lines?.[i] ?? i) + (records === block ? 0 : block.lineCount);
+      return { text, cells, line, fault: records.faults?.get(i), used: cells.findLastIndex((cell) => cell !== "") + 1 };
+    });
+  }).filter(({ text }) => !isBlank(text, delimiter));
+}
+
+function commonest(values: number[]): number {
+  const counts = [...Map.groupBy(values, (value) => value)];
+  return counts.sort(([a, as], [b, bs]) => bs.length - as.length || b - a)[0]?.[0] ?? 0;
+}
+
+function hasNumber({ cells }: Row): boolean {
+  return cells.some((cell) => /^\s*[-+]?\d[\d.,:/-]*\s*$/.test(cell));
+}
+
+/** The index of the header among the rows: 0, unless those above a later one are plainly not part of the table. */
+function headerIndex(rows: Row[]): number {
+  const width = commonest(rows.slice(1).map(({ cells }) => cells.length));
+  const used = commonest(rows.slice(1).map((row) => row.used));
+  const index = rows.findIndex((row) => row.used >= Math.max(2, used) && row.cells.length >= Math.min(width, used));
+  if (used < 2 || index <= 0 || index > MAX_TITLE_ROWS) return 0;
+  const above = rows.slice(0, index);
+  const isSetApart = rows[index].line > above[index - 1].line + splitLines(above[index - 1].text).length;
+  const areCaptions = above.every((row) => row.used <= 1 || row.text.startsWith("#"));
+  // Years are common as the names of columns, so numbers rule a header out only where little else speaks for it.
+  if (hasNumber(rows[index])) {
+    return areCaptions && (isSetApart || (used > 2 && !/\d/.test(rows[index].cells[0]))) ? index : 0;
+  }
+  return areCaptions || isSetApart || (rows.length > index + 1 && hasNumber(rows[index + 1])) ? index : 0;
+}
+
+/** How well a delimiter fits: the share of rows as wide as the first, or nothing if that has one cell. */
+function fit(rows: Row[], first: number): number {
+  if (rows.length === 0 || rows[first].fault || rows[first].cells.length < 2) return 0;
+  const { cells, used } = rows[first];
+  const fitting = rows.slice(first).filter((row) => !row.fault && row.used <= cells.length && row.cells.length >= used);
+  return fitting.length / rows.length;
+}
+
+/** Unnamed columns are named by position, as in Spark, and a repeated name gets a number. */
+function distinctNames(cells: string[]): string[] {
+  const given = new Set(cells);
+  const taken = new Set<string>();
+  return cells.map((cell, i) => {
+    let name = cell;
+    for (let n = i; name === "" || taken.has(name) || (name !== cell && given.has(name)); n++) {
+      name = cell === "" ? `_c${n}` : `${cell}_${n}`;
+    }
+    taken.add(name);
+    return name;
+  });
+}
+
+/**
+ * Finds the delimiter, any title and the header in `head`, the first lines after `skipLines`.
+ * Gives undefined if there are no rows. `isWhole` says that the file has no more.
+ */
+export function findLayout(
+  path: string,
+  head: string,
+  isWhole: boolean,
+  options: CsvOptions,
+  parse: ParseQuoted,
+): Layout | undefined {
+  const { header = true, skipLines, columns } = options;
+  const readings = (options.delimiter ? [options.delimiter] : DELIMITERS).map((delimiter) => {
+    const rows = rowsOf(head, isWhole, delimiter, parse);
+    const first = header && skipLines === undefined ? headerIndex(rows) : 0;
+    return { delimiter, rows: rows.slice(first), fit: fit(rows, first) };
+  });
+  const best = readings.reduce((a, b) => b.fit > a.fit || a.fit === 0 ? b : a);
+  const { delimiter, rows } = best;
+  if (rows.length === 0 && isWhole) return undefined;
+  const [first, ...data] = rows;
+  if (!first) throw new KindlingError(`${path}: no whole row is in its first 64 KiB. Is a quote left open?`);
+  const skipped = skipLines ?? 0;
+  if (!header) {
+    const width = columns?.length ?? first.cells.length;
+    return { delimiter, preludeLines: skipped, width, names: columns?.slice(), sample: rows.map((row) => row.cells) };
+  }
+  if (first.fault) throw new KindlingError(`${path}:${skipped + first.line + 1}: in the header, ${first.fault}`);
+  // A delimiter that only ends each line makes no column.
+  const width = data.reduce((most, row) => Math.max(most, Math.min(row.used, first.cells.length)), first.used || 1);
+  const names = first.cells.slice(0, width).map((cell) => first.text.includes(`"${cell}"`) ? cell : cell.trim());
+  return {
+    delimiter,
+    preludeLines: skipped + first.line + splitLines(first.text).length,
+    width,
+    names: distinctNames(names),
+    sample: data.map((row) => row.cells),
+  };
+}

@@ -1,0 +1,156 @@
+// Where CSV records start and end. A quote opens a cell only as the cell's first character, so `5" nails` is plain text.
+
+import { Buffer } from "node:buffer";
+import { KindlingError } from "../../core/errors.ts";
+import { PIECE_BYTES } from "../files/file_system.ts";
+import type { Steps } from "../files/steps.ts";
+import type { Source } from "./format.ts";
+import { LineReader, lineStart, skipLines, splitLines } from "./lines.ts";
+
+/** The most that a record of several lines may hold before its last line. It bounds the search for a split's start. */
+export const MAX_OPEN_BYTES = 8 * 2 ** 20;
+
+/** Why a record that passes that limit is refused. */
+export const OPEN_TOO_LONG = `a quoted cell is not closed within the limit of ${MAX_OPEN_BYTES / 2 ** 20} MiB`;
+
+const [INSIDE, CLOSED, MALFORMED] = [1, 2, 4];
+const [QUOTE, LF, CR, SPACE] = [34, 10, 13, 32];
+
+/** Follows the quotes of whole lines. Gives flags: the text ends inside a cell; one was closed; text came after that. */
+function scanQuotes(text: string, delimiter: number, inside: boolean): number {
+  let flags = 0;
+  for (let at = text.indexOf('"'); at >= 0; at = text.indexOf('"', at + 1)) {
+    if (!inside) inside = isCellEdge(text, at - 1, delimiter);
+    else if (at + 1 < text.length && text.charCodeAt(at + 1) === QUOTE) at++;
+    else {
+      while (at + 1 < text.length && text.charCodeAt(at + 1) === SPACE && delimiter !== SPACE) at++;
+      flags |= isCellEdge(text, at + 1, delimiter) ? CLOSED : CLOSED | MALFORMED;
+      inside = false;
+    }
+  }
+  return inside ? flags | INSIDE : flags;
+}
+
+function isCellEdge(text: string, at: number, delimiter: number): boolean {
+  if (at < 0 || at >= text.length) return true;
+  const code = text.charCodeAt(at);
+  return code === delimiter || code === LF || code === CR;
+}
+
+/** The records that end in one block of lines. */
+export interface Records {
+  texts: string[];
+  /** The line that each starts on, counted from the block's first. Absent where each is one line. */
+  lines?: number[];
+  /** What is wrong with the quotes of some, by their index. */
+  faults?: Map<number, string>;
+  /** The indexes of the others that have quotes. */
+  quoted: number[];
+  lineCount: number;
+}
+
+/** Joins lines into records. */
+export class RecordFramer {
+  /** The lines, with their endings, of a record whose quoted cell is still open. */
+  open: string[] = [];
+  /** Their size. */
+  openBytes = 0;
+  #flags = 0;
+  #delimiter: number;
+
+  constructor(delimiter: string) {
+    this.#delimiter = delimiter.charCodeAt(0);
+  }
+
+  /** Takes a block of whole lines. It stops early at a record that passes {@linkcode MAX_OPEN_BYTES}. */
+  push(text: string): Records {
+    const lines = splitLines(text);
+    if (this.open.length === 0 && !text.includes('"')) return { texts: lines, quoted: [], lineCount: lines.length };
+    const records: Required<Records> = { texts: [], lines: [], faults: new Map(), quoted: [], lineCount: 0 };
+    let endings: string[] | undefined;
+    for (; records.lineCount < lines.length && this.openBytes <= MAX_OPEN_BYTES; records.lineCount++) {
+      const index = records.lineCount;
+      const line = lines[index];
+      const flags = scanQuotes(line, this.#delimiter, this.open.length > 0) | (this.#flags & MALFORMED);
+      if (flags & INSIDE) {
+        endings ??= text.match(/\r\n?|\n/g) ?? [];
+        this.open.push(line + (endings[index] ?? ""));
+        this.openBytes += Buffer.byteLength(this.open.at(-1)!);
+        this.#flags = flags;
+      } else if (this.open.length === 0) add(records, line, index, flags);
+      else this.#close(records, index - this.open.length, [...this.open, line], flags);
+    }
+    return records;
+  }
+
+  /** What is left at the end of the file. */
+  end(): Records {
+    const records: Required<Records> = { texts: [], lines: [], faults: new Map(), quoted: [], lineCount: 0 };
+    this.#close(records, -this.open.length, this.open, INSIDE);
+    return records;
+  }
+
+  #close(records: Required<Records>, first: number, lines: string[], flags: number): void {
+    if (flags & (INSIDE | MALFORMED)) {
+      // A stray quote has swallowed these lines. Each gets its own chance, so that skipping loses only the bad ones.
+      lines.forEach((ended, i) => {
+        const line = ended.replace(/[\r\n]+$/, "");
+        add(records, line, first + i, scanQuotes(line, this.#delimiter, false));
+      });
+    } else add(records, lines.join(""), first, flags);
+    this.open = [];
+    this.openBytes = this.#flags = 0;
+  }
+}
+
+function add(records: Required<Records>, text: string, line: number, flags: number): void {
+  const index = records.texts.push(text) - 1;
+  records.lines.push(line);
+  if (flags & MALFORMED) records.faults.set(index, 'text follows a closing quote (inside quotes, write a quote as "")');
+  else if (flags & INSIDE) records.faults.set(index, "a quoted cell is not closed");
+  else if (flags & CLOSED) records.quoted.push(index);
+}
+
+/** Whether the line at `offset` continues a quoted cell. `floor` is known to start a record. */
+function* isInsideQuotes(source: Source, delimiter: number, floor: number, offset: number): Steps<never, boolean> {
+  // Read up to the line twice over, as if from inside a cell and from outside. One ordinary quoted cell makes them agree.
+  for (let reach = PIECE_BYTES;; reach = Math.max(2 * reach, MAX_OPEN_BYTES)) {
+    const start = offset - reach <= floor ? floor : yield* lineStart(source, offset - reach);
+    let [fromOutside, fromInside, closed] = [0, INSIDE, 0];
+    const reader = new LineReader(source, start, offset);
+    try {
+      for (let text; (text = yield* reader.next()) !== undefined;) {
+        fromOutside = scanQuotes(text, delimiter, fromOutside > 0) & INSIDE;
+        const flags = scanQuotes(text, delimiter, fromInside > 0);
+        fromInside = flags & INSIDE;
+        closed |= flags & CLOSED;
+      }
+    } finally {
+      reader.close();
+    }
+    // A cell open for all of this reach would be past the limit, and is refused by the split that it starts in.
+    const isCertain = start === floor || fromOutside === fromInside || (reach >= MAX_OPEN_BYTES && !closed);
+    if (isCertain) return fromOutside > 0;
+  }
+}
+
+/** Where the first record that starts at or after `offset` does so. `floor` is where the file's first record starts. */
+export function* recordStart(source: Source, delimiter: string, floor: number, offset: number): Steps<never, number> {
+  if (offset <= floor) return floor;
+  const code = delimiter.charCodeAt(0);
+  const start = yield* lineStart(source, offset);
+  if (start === Infinity || !(yield* isInsideQuotes(source, code, floor, start))) return start;
+  const reader = new LineReader(source, start, Infinity);
+  try {
+    for (let text, length = 0; (text = yield* reader.next()) !== undefined; length += text.length) {
+      if (length > MAX_OPEN_BYTES) throw new KindlingError(`${yield* reader.place(0)}: ${OPEN_TOO_LONG}`);
+      const lines = splitLines(text);
+      const last = lines.findIndex((line) => !(scanQuotes(line, code, true) & INSIDE));
+      if (last >= 0) return yield* skipLines(source, start, reader.linesDone + last + 1);
+      reader.linesDone += lines.length;
+    }
+    return Infinity;
+  } finally {
+    reader.close();
+  }
+}

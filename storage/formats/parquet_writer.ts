@@ -1,0 +1,117 @@
+// A Parquet file has one schema for all its rows. So records are first kept as an object file while their types are
+// gathered, and then converted a row group at a time.
+
+import { gzipSync, zstdCompressSync } from "node:zlib";
+import { KindlingError } from "../../core/errors.ts";
+import { loadHyparquetWriter } from "../../deps.ts";
+import type { Encoder, Encoding, Sink } from "./format.ts";
+import { toJson } from "./json_text.ts";
+import { batchesIn, ObjectEncoder } from "./object.ts";
+import type { ParquetSaveOptions } from "./options.ts";
+import { COLUMNS_KEY, ColumnType } from "./parquet_schema.ts";
+import { asRow } from "./rows.ts";
+
+type Library = Awaited<ReturnType<typeof loadHyparquetWriter>>;
+
+const GROUP_ROWS = 65_536;
+const GROUP_BYTES = 16 * 2 ** 20;
+const MAX_COLUMNS = 10_000;
+const CODECS = { none: "UNCOMPRESSED", snappy: "SNAPPY", gzip: "GZIP", zstd: "ZSTD" } as const;
+const compressors = {
+  GZIP: (bytes: Uint8Array) => gzipSync(bytes),
+  ZSTD: (bytes: Uint8Array) => zstdCompressSync(bytes),
+};
+
+/** A value as the library takes it for a column of this kind. */
+function cellOf(kind: ColumnType["kind"], value: unknown): unknown {
+  if (value === null || value === undefined) return null;
+  return kind === "json" ? JSON.parse(toJson(value)) : kind === "int64" ? BigInt(value as number) : value;
+}
+
+class ParquetEncoder implements Encoder {
+  #draft: ObjectEncoder;
+  #columns = new Map<string, ColumnType>();
+
+  constructor(sink: Sink, private readonly options: ParquetSaveOptions, private readonly library: Library) {
+    this.#draft = new ObjectEncoder(sink);
+  }
+
+  add(record: unknown): number {
+    const row = asRow(record);
+    // First, since it refuses what is not data.
+    const grown = this.#draft.add(row);
+    for (const name in row) (this.#columns.get(name) ?? this.#addColumn(name)).see(row[name]);
+    return grown;
+  }
+
+  flush(): void {
+    this.#draft.flush();
+  }
+
+  end(): void {
+    this.#draft.end();
+  }
+
+  convert(from: string, to: Sink): void {
+    for (const name of Object.keys(this.options.types ?? {})) if (!this.#columns.has(name)) this.#addColumn(name);
+    // Other parts may have found a type for a column of nulls. Readers accept a missing column, but not another type.
+    const typed = [...this.#columns.values()].filter(({ kind }) => kind !== undefined);
+    const columns = typed.length > 0 ? typed : [...this.#columns.values()];
+    if (columns.length === 0) throw new KindlingError("Cannot save records that have no columns as Parquet");
+    const bytes = new this.library.ByteWriter();
+    const writer = new this.library.ParquetWriter({
+      writer: bytes,
+      schema: [{ name: "root", num_children: columns.length }, ...columns.flatMap((column) => column.elements())],
+      codec: CODECS[this.options.compression ?? "snappy"],
+      compressors,
+      kvMetadata: [{ key: COLUMNS_KEY, value: JSON.stringify([...this.#columns.keys()]) }],
+    });
+    const drain = (): void => {
+      to(bytes.getBytes());
+      bytes.index = 0;
+    };
+    for (const values of rowGroups(from, columns)) {
+      writer.write({ columnData: columns.map(({ name }, i) => ({ name, data: values[i] })), rowGroupSize: Infinity });
+      drain();
+    }
+    writer.finish();
+    drain();
+  }
+
+  #addColumn(name: string): ColumnType {
+    if (this.#columns.size === MAX_COLUMNS) {
+      throw new KindlingError(`Cannot save over ${MAX_COLUMNS} columns as Parquet. Put such data in one property`);
+    }
+    const { types = {} } = this.options;
+    const column = new ColumnType(name, Object.hasOwn(types, name) ? types[name] : undefined);
+    this.#columns.set(name, column);
+    return column;
+  }
+}
+
+/** The records of an object file as columns, a row group at a time. */
+function* rowGroups(path: string, columns: ColumnType[]): Generator<unknown[][]> {
+  let values = columns.map((): unknown[] => []);
+  let bytes = 0;
+  for (const batch of batchesIn(path)) {
+    for (let row = 0; row < batch.length; row++) {
+      const record = batch.get(row) as Record<string, unknown>;
+      for (let i = 0; i < columns.length; i++) {
+        const { name, kind } = columns[i];
+        values[i].push(Object.hasOwn(record, name) ? cellOf(kind, record[name]) : null);
+      }
+    }
+    bytes += batch.bytes + 8 * batch.length * columns.length;
+    if (bytes < GROUP_BYTES && values[0].length < GROUP_ROWS) continue;
+    yield values;
+    values = columns.map(() => []);
+    bytes = 0;
+  }
+  if (values[0].length > 0) yield values;
+}
+
+/** Writes Parquet. An empty partition gets no file, since a file without columns would mislead other readers. */
+export async function parquetEncoding(options: ParquetSaveOptions): Promise<Encoding> {
+  const library = await loadHyparquetWriter();
+  return { open: (sink) => new ParquetEncoder(sink, options, library), flushBytes: Infinity, omitsEmpty: true };
+}

@@ -1,0 +1,44 @@
+// Between records and the rows of a table, for CSV and Parquet.
+
+import { compile } from "../../core/compile.ts";
+
+const MAX_COMPILED_COLUMNS = 500;
+const builders = new Map<string, unknown>();
+
+/** Builds a record from `values`, or from row `row` of each of them. */
+export type RecordBuilder = (values: readonly unknown[], row?: number) => Record<string, unknown>;
+
+/**
+ * A function that makes a record with these names. With `"row"`, `values` are its cells, at the given `places`. With
+ * `"columns"` they are whole columns. One object literal for each set of names is several times faster than a loop.
+ */
+export function recordBuilder(from: "row" | "columns", names: string[], places: number[]): RecordBuilder {
+  if (names.length > MAX_COMPILED_COLUMNS) {
+    return (values, row) =>
+      Object.fromEntries(names.map((name, i) => {
+        const value = values[places[i]];
+        return [name, from === "row" ? value : (value as unknown[])[row!]];
+      }));
+  }
+  const key = JSON.stringify([from, names, places]);
+  if (!builders.has(key)) {
+    if (builders.size >= 256) builders.clear();
+    const scope = Object.fromEntries(names.map((name, i) => [`name${i}`, name]));
+    const fields = places.map((place, i) => `[name${i}]: values[${place}]${from === "row" ? "" : "[row]"}`);
+    builders.set(key, compile("record", scope, `return (values, row) => ({ ${fields.join(", ")} });`));
+  }
+  return builders.get(key) as RecordBuilder;
+}
+
+/** Whether a value is an object whose properties are its content. */
+export function isStruct(value: unknown): value is Record<string, unknown> {
+  if (typeof value !== "object" || value === null) return false;
+  return value.constructor === Object || Object.prototype.toString.call(value) === "[object Object]";
+}
+
+/** A record as named cells. As in Spark, an array's items are `_1`, `_2` and so on, and a lone value is `value`. */
+export function asRow(record: unknown, names: readonly string[] = []): Record<string, unknown> {
+  if (isStruct(record)) return record;
+  if (!Array.isArray(record)) return { [names[0] ?? "value"]: record };
+  return Object.fromEntries(record.map((item, i) => [names[i] ?? `_${i + 1}`, item]));
+}
