@@ -69,7 +69,7 @@ export class Changes {
       stages.push(stage);
     }
     const seen = [...this.#handedOut.get(job.spec.actionId) ?? []];
-    const handedOut = seen.some(([id, change]) => (job.mapStages.get(id)?.shuffle!.outputs.changedAt ?? 0) > change);
+    const handedOut = seen.some(([id, change]) => (job.mapStages.get(id)?.shuffle?.outputs.changedAt ?? 0) > change);
     return { stages, rddIds, handedOut };
   }
 }

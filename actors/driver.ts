@@ -18,6 +18,7 @@ import type {
   JobOutcome,
   TaskSchedulerMessage,
 } from "./messages.ts";
+import { ProcessLauncher } from "./process_launcher.ts";
 import { SchedulerBackend } from "./scheduler_backend.ts";
 import { Scratch } from "./scratch.ts";
 import { TaskScheduler } from "./task_scheduler.ts";
@@ -44,6 +45,7 @@ export function startDriver(config: DriverConfig): DriverApi {
 
 function createLauncher(config: DriverConfig, appDirectory: string): Launcher {
   const { master, settings, heapLimits, entries, createHost } = config;
+  if (master.kind === "local-cluster") return new ProcessLauncher(config, appDirectory);
   const directory = join(appDirectory, "host");
   Deno.mkdirSync(directory);
   const setup = { hostId: "driver", directory, settings, heapLimits, threadEntry: entries.thread, createHost };
@@ -164,7 +166,7 @@ class Driver implements DriverApi, Actor<DriverMessage> {
     event: ({ event }) => this.#publish(event),
     effects: ({ jobId, effects }) => {
       try {
-        this.#jobs.get(jobId)?.options!.onEffects(effects);
+        this.#jobs.get(jobId)?.options?.onEffects(effects);
       } catch (cause) {
         this.#take(this.#jobs, jobId)?.reject(new JobFailedError(messageOf(cause), { cause }));
         this.#abort([jobId], "failed", { message: messageOf(cause) });
@@ -198,7 +200,10 @@ class Driver implements DriverApi, Actor<DriverMessage> {
   }
 
   #failed({ message, thrown }: Failure): JobFailedError {
-    return new JobFailedError(message, thrown && { cause: reviveThrown(thrown, this.config.mapStack) });
+    const error = new JobFailedError(message, thrown && { cause: reviveThrown(thrown, this.config.mapStack) });
+    // The frames here are the mailbox's, and would bury the cause's.
+    error.stack = `${error.name}: ${message}`;
+    return error;
   }
 
   #abort(jobIds: readonly number[], status: "failed" | "cancelled", failure: Failure): void {

@@ -1,0 +1,95 @@
+/**
+ * The main thread of an executor process.
+ * @module
+ */
+import { clearInterval, setInterval } from "node:timers";
+import { Connection } from "./connection.ts";
+import { onExit } from "./exit_hooks.ts";
+import { Host, type HostSetup } from "./host.ts";
+import type { Welcome } from "./host_server.ts";
+import type { HostInfo } from "./launcher.ts";
+import { type Network, proveSecret, Server, tcpNetwork } from "./network.ts";
+import { PeerClient, type PeerRequest, servePeer } from "./peers.ts";
+import type { Batch } from "./pieces.ts";
+import type { Address, FromHost, ToHost } from "./protocol.ts";
+import { removeIfAbandoned, Scratch } from "./scratch.ts";
+import { captureThrown } from "./thrown.ts";
+
+const HEARTBEATS_PER_TIMEOUT = 8;
+
+/** What a host needs to join a driver. */
+export interface Ticket {
+  readonly driver: Address;
+  readonly secret: string;
+  readonly hostId: string;
+  /** How many executors to run. */
+  readonly slots: number;
+  /** The parent of the host's folder; the system's temporary folder if undefined. */
+  readonly localDir: string | undefined;
+}
+
+/** What the driver writes to the standard input of a child process. */
+export interface ChildTicket extends Ticket {
+  readonly workingDirectory: string;
+  readonly driverDirectory: string;
+}
+
+/** The code that a host runs. */
+export type HostCode = Pick<HostSetup, "createHost" | "threadEntry">;
+
+/** Runs a `local-cluster` host in this process, and exits when its driver lets go or dies. */
+export async function runChildHost(code: HostCode): Promise<never> {
+  // Ctrl-C reaches the whole process group, but what it means is for the driver to decide.
+  Deno.addSignalListener("SIGINT", () => {});
+  const ticket: ChildTicket = await new Response(Deno.stdin.readable).json();
+  Deno.chdir(ticket.workingDirectory);
+  try {
+    await serveDriver(ticket, tcpNetwork(ticket.driver.hostname), code);
+  } finally {
+    // A driver that was killed could not remove its own folder. Its lock may outlast its socket by a moment.
+    await new Promise((resolve) => setTimeout(resolve, 50));
+    removeIfAbandoned(ticket.driverDirectory);
+  }
+  Deno.exit();
+}
+
+/** Joins a driver and runs executors for it until the connection ends. The caller should then exit. */
+export async function serveDriver(ticket: Ticket, network: Network, code: HostCode): Promise<void> {
+  const { hostId, secret, slots } = ticket;
+  const connection = new Connection<Welcome | ToHost, HostInfo | FromHost>(await network.connect(ticket.driver));
+  await proveSecret(connection, secret);
+  const { settings, heapLimits, heartbeatTimeoutMillis } = await connection.receive() as Welcome;
+
+  const scratch = new Scratch(ticket.localDir);
+  onExit(() => scratch.remove());
+  scratch.sweep();
+  // Longer than the driver waits, so that a hung host is found lost before reads from it are blamed on a stage.
+  const timeoutMillis = 2 * heartbeatTimeoutMillis;
+  const peers = new PeerClient({ network, secret, timeoutMillis, locate: (id) => host.locate(id) });
+  const send = (message: HostInfo | FromHost): void => void connection.send(message);
+  const host: Host = new Host({ ...code, hostId, directory: scratch.path, settings, heapLimits, peers }, (message) => {
+    sendReport(send, message);
+  });
+  const server = new Server<PeerRequest, Batch>(network, secret, (peer) => servePeer(peer, (all) => host.serve(all)));
+
+  send({ hostId, pid: Deno.pid, slots, address: server.address });
+  const heartbeats = setInterval(() => send({ type: "heartbeat" }), heartbeatTimeoutMillis / HEARTBEATS_PER_TIMEOUT);
+  while (true) {
+    const message = await connection.receive().catch(() => undefined);
+    if (!message) break;
+    host.receive(message as ToHost);
+  }
+  clearInterval(heartbeats);
+  host.stop();
+  server.close();
+}
+
+/** A result that can cross threads but not processes, such as shared memory, fails its task and not the host. */
+function sendReport(send: (message: FromHost) => void, message: FromHost): void {
+  try {
+    send(message);
+  } catch (error) {
+    if (message.type !== "taskEnded") throw error;
+    send({ ...message, buffers: undefined, outcome: { status: "failed", thrown: captureThrown(error) } });
+  }
+}
