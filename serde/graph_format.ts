@@ -48,7 +48,7 @@ export enum Tag {
   Error,
   /** An object with no properties. */
   Blank,
-  /** An object. Later its prototype, whether it is extensible, a count and for each property key, flags, value. */
+  /** An object. Later its prototype, its `Integrity`, a count and for each property key, flags, value. */
   Detailed,
   /** The prototype of a class, by its id. */
   Class,
@@ -64,6 +64,13 @@ export enum Flag {
   Writable = 2,
   Configurable = 4,
   Accessor = 8,
+}
+
+/** Whether an object takes new properties, and if not whether it is frozen too. */
+export enum Integrity {
+  Open,
+  Closed,
+  Frozen,
 }
 
 /** The kinds of view, by their stored number. */

@@ -1,7 +1,7 @@
 import { Buffer } from "node:buffer";
 import { DamagedDataError } from "../core/errors.ts";
 import { prototypeOf } from "./classes.ts";
-import { BUILT_INS, Flag, Tag, VIEWS } from "./graph_format.ts";
+import { BUILT_INS, Flag, Integrity, Tag, VIEWS } from "./graph_format.ts";
 
 interface Shape {
   prototype: object | null;
@@ -202,7 +202,7 @@ export class GraphReader {
 
   #details(object: object): void {
     Object.setPrototypeOf(object, this.#value() as object | null);
-    const isExtensible = this.#value();
+    const integrity: Integrity = this.#count();
     for (let left = this.#count(); left > 0; left--) {
       const key = this.#value() as PropertyKey, flags = this.#count();
       Object.defineProperty(object, key, {
@@ -213,6 +213,7 @@ export class GraphReader {
           : { value: this.#value(), writable: (flags & Flag.Writable) !== 0 },
       });
     }
-    if (!isExtensible) Object.preventExtensions(object);
+    if (integrity === Integrity.Frozen) Object.freeze(object);
+    else if (integrity === Integrity.Closed) Object.preventExtensions(object);
   }
 }

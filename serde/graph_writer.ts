@@ -1,6 +1,6 @@
 import { Buffer } from "node:buffer";
 import { classIdOf, refuse } from "./classes.ts";
-import { BUILT_INS, Flag, Tag, VIEWS } from "./graph_format.ts";
+import { BUILT_INS, Flag, Integrity, Tag, VIEWS } from "./graph_format.ts";
 
 /** Gives the number under which a value travels apart from the data, or undefined to have it copied. */
 export type Linker = (value: object | symbol) => number | undefined;
@@ -230,14 +230,14 @@ export class GraphWriter {
       } else if (tag === Tag.Integers && !Object.is(item | 0, item)) tag = Tag.Doubles;
     }
     if (isOdd) {
-      const keys = this.#keysOf(array).filter((key) => key !== "length");
-      if (keys[length - 1] !== String(length - 1)) {
+      const keys = this.#keysOf(array);
+      if (length > 0 && keys[length - 1] !== String(length - 1)) {
         this.#detailed(array, keys);
         return this.#counted(Tag.Sparse, length);
       }
       // The elements are due first, since the details may freeze the array.
       this.#pending.push(Tag.Array, array, undefined);
-      this.#detailed(array, keys.slice(length));
+      this.#detailed(array, keys.slice(length).filter((key) => key !== "length"));
       return this.#counted(Tag.Array, length);
     }
     this.#counted(tag, length);
@@ -311,7 +311,8 @@ export class GraphWriter {
 
   #details(value: object, keys: PropertyKey[]): void {
     this.#prototype(Object.getPrototypeOf(value), value);
-    this.#value(!this.#link || Object.isExtensible(value));
+    const isOpen = !this.#link || Object.isExtensible(value);
+    this.#count(isOpen ? Integrity.Open : Object.isFrozen(value) ? Integrity.Frozen : Integrity.Closed);
     this.#count(keys.length);
     for (const key of keys) {
       const { enumerable, writable, configurable, get, set } = Object.getOwnPropertyDescriptor(value, key)!;

@@ -40,11 +40,12 @@ export function parse(code: string): Node | undefined {
 export function nodesOf(root: Node): Node[] {
   const nodes = [root];
   for (const node of nodes) {
-    for (const [field, value] of Object.entries(node)) {
-      if (field === "parent" || typeof value !== "object") continue;
+    for (const value of Object.values(node)) {
+      if (typeof value !== "object") continue;
       for (const child of Array.isArray(value) ? value : [value]) {
         if (typeof child?.type !== "string") continue;
-        child.parent = node;
+        // Hidden, or the scope analysis would walk up it.
+        Object.defineProperty(child, "parent", { value: node, configurable: true });
         nodes.push(child);
       }
     }

@@ -7,11 +7,9 @@ import { describeRoute, type Holder, isAssignment, isTopLevel, reachedFrom, type
 import { isObject } from "./program.ts";
 import { MUTATORS, type Use } from "./usage.ts";
 
-function lostChange(holder: Holder, verb: string, offset?: number): string {
-  return `${describeRoute(holder, offset)} and ${verb} it, but each task has its own copy, so the driver would never ` +
-    "see the change. Use an accumulator (sc.accumulator), or an action such as collect, reduce or countByKey. " +
-    "If the variable is only scratch space, declare it inside the function.";
-}
+const WAY_OUT = "but each task has its own copy, so the driver would never see the change. " +
+  "Use an accumulator (sc.accumulator), or an action such as collect, reduce or countByKey. " +
+  "If it is only scratch space, declare it inside the function.";
 
 function isVariable(holder: Holder): holder is Variable {
   return "uses" in holder;
@@ -33,23 +31,47 @@ function isConsulting(variable: Variable, use: Use): boolean {
   if (/^(length|size)$/.test(use.path.at(-1) ?? "") || (use.action === "call" && isFilling(variable, use))) {
     return false;
   }
-  return use.action === "fill" || use.isOutcomeUsed || (use.action === "call" && use.isInQuery);
+  return use.action === "fill" || use.outcome === "used" || (use.action === "call" && use.isInQuery);
+}
+
+function isUnset({ value }: Variable): boolean {
+  return value === undefined || value === null;
 }
 
 /** Whether a helper keeps the variable for its own sake, as a cache, a random seed or a lazily made client. */
 function isWorkingState(variable: Variable): boolean {
-  const isLazy = variable.value === undefined || variable.value === null;
-  return variable.uses.some((use) => isConsulting(variable, use) && (use.isInQuery || isLazy));
+  return variable.uses.some((use) => isConsulting(variable, use) && (use.isInQuery || isUnset(variable)));
 }
 
 /** Whether a variable is only asked for results, as in `total.add(stemmer.stem(word))`. What it caches is its own. */
 function isOnlyAsked(variable: Variable): boolean {
-  return variable.uses.every((use) => use.action === "call" && use.isOutcomeUsed && !isFilling(variable, use));
+  return variable.uses.every((use) => use.action === "call" && use.outcome === "used" && !isFilling(variable, use));
 }
 
 function refuseChanges(variable: Variable, isRefused: (use: Use) => boolean): void {
   const use = variable.uses.find(isRefused);
-  if (use) throw new KindlingError(lostChange(variable, isAssignment(use) ? "assigns" : "changes", use.start));
+  if (!use) return;
+  const verb = isAssignment(use) ? "assigns" : "changes";
+  throw new KindlingError(`${describeRoute(variable, use.start)} and ${verb} it, ${WAY_OUT}`);
+}
+
+/** Checks a variable that the operator's own function mentions. `mentions` are all functions' views of it. */
+function checkOwn(variable: Variable, mentions: Variable[], effectsOnly: boolean): void {
+  const isRead = mentions.some((it) => it.uses.some((use) => isConsulting(it, use) || use.outcome === "returned"));
+  const isLazy = isRead && isUnset(variable);
+  const mayAssign = !effectsOnly && (isLazy || (isRead && isTopLevel(variable)));
+  refuseChanges(
+    variable,
+    (use) => isAssignment(use) ? use.action === "assign" && !mayAssign : effectsOnly && isFilling(variable, use),
+  );
+}
+
+/** The steps of a class's static fields, if the variable is a class with a method that is called for its effects. */
+function staticSteps({ reaches, uses, value }: Variable): number[] {
+  const isCommanded = uses.some(({ action, path, outcome }) =>
+    action === "call" && path.length > 0 && outcome !== "used"
+  );
+  return isCommanded ? [...reaches].find((unit) => unit.fn === value)?.properties.steps ?? [] : [];
 }
 
 /** Throws for changes that the source shows. Gives the steps to check after a task, each with its message. */
@@ -57,29 +79,25 @@ export function checkEffects({ roots, units }: Collector): [step: number, messag
   const declarationOf = (variable: Variable): Variable => variable.sameAs ?? variable;
   const mentionsOf = Map.groupBy(units.flatMap((unit) => unit.variables), declarationOf);
   const watched = new Map<number, string>();
-  for (const root of roots) {
-    const own = [...root.reaches].find((unit) => unit.fn === root.root.value && unit.syntax.kind !== "class");
+  for (const holder of roots) {
+    const { value, site, effectsOnly = false } = holder.root;
+    const own = [...holder.reaches].find((unit) => unit.fn === value && unit.syntax.kind !== "class");
     for (const variable of own?.variables ?? []) {
-      const mentions = mentionsOf.get(declarationOf(variable))!;
-      const isState = isTopLevel(variable) && mentions.some((it) => it.uses.some((use) => isConsulting(it, use)));
-      refuseChanges(variable, (use) => {
-        if (isAssignment(use)) return use.action === "assign" && (root.root.effectsOnly || !isState);
-        return root.root.effectsOnly === true && isFilling(variable, use);
-      });
+      checkOwn(variable, mentionsOf.get(declarationOf(variable))!, effectsOnly);
     }
-    if (!root.root.effectsOnly) continue;
-    for (const holder of reachedFrom([root], (it) => !isVariable(it) || !isOnlyAsked(it))) {
-      if (!isVariable(holder) || isOnlyAsked(holder)) continue;
-      const mentions = mentionsOf.get(declarationOf(holder))!;
-      if (mentions.some((it) => it.unit !== own && isWorkingState(it))) continue;
-      if (holder.unit === own && holder.uses.some((use) => isAssignment(use))) continue;
+    if (!effectsOnly) continue;
+    for (const variable of [...reachedFrom([holder])].filter(isVariable)) {
+      const isPrivate = mentionsOf.get(declarationOf(variable))!.some((it) =>
+        it.unit === own ? it.uses.some(isAssignment) : isWorkingState(it)
+      );
+      if (isPrivate || isOnlyAsked(variable)) continue;
       // A class is shipped with all its methods, and most may never be called.
-      if (holder.unit.syntax.kind !== "class") {
-        refuseChanges(holder, (use) => isAssignment(use) || isFilling(holder, use));
+      if (variable.unit.syntax.kind !== "class") {
+        refuseChanges(variable, (use) => isAssignment(use) || isFilling(variable, use));
       }
-      const message = `The function given at ${root.root.site} changed \`${holder.name}\`` +
-        lostChange(root, "").replace(/^.*? it,/, ",");
-      for (const step of [...declarationOf(holder).steps, ...holder.steps]) watched.set(step, message);
+      for (const step of [...declarationOf(variable).steps, ...variable.steps, ...staticSteps(variable)]) {
+        watched.set(step, `The function given at ${site} changed \`${variable.name}\`, ${WAY_OUT}`);
+      }
     }
   }
   return [...watched];

@@ -85,7 +85,7 @@ export function generate({ units, steps, linker: { links } }: Collector): CodeMa
   };
 
   const out = new CodeWriter();
-  out.code = `(function (${$}links, ${$}member, ${$}method) { "use strict";\n`;
+  out.code = `(function (${$}links, ${$}member, ${$}first) { "use strict";\n`;
   for (const [index, unit] of units.entries()) {
     const edits = [...unit.edits];
     for (const variable of unit.variables) {
@@ -102,11 +102,11 @@ export function generate({ units, steps, linker: { links } }: Collector): CodeMa
     }
     // As a property's value, an anonymous function gets its name back.
     const name = Object.getOwnPropertyDescriptor(unit.fn, "name")?.value;
-    const key = JSON.stringify(typeof name === "string" && name !== "__proto__" ? name : "");
-    const [before, after] = unit.syntax.kind === "method" ? [`${$}method({`, "})"] : [`{ ${key}:`, `}[${key}]`];
-    out.code += `const ${$}f${index} = ${before}\n`;
+    const hasName = typeof name === "string" && name !== "" && name !== "__proto__";
+    const [before, after] = unit.syntax.kind === "method" ? "{}" : hasName ? [`{ ${JSON.stringify(name)}:`, "}"] : "[]";
+    out.code += `const ${$}f${index} = ${$}first(${before}\n`;
     out.copy(unit, edits);
-    out.code += `\n${after};\n`;
+    out.code += `\n${after});\n`;
   }
 
   const slots = steps.map(() => "");

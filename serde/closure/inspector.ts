@@ -45,7 +45,7 @@ const GROUP = "kindling";
 const HOLDER = "__kindlingHolder";
 
 /** Values pass between this code and the inspector through here. */
-const holder: { value?: unknown; pause?(): void } = {};
+const holder: { value?: unknown; enter?(): void; pause?(): void } = {};
 let session: Session | undefined;
 let holderId: string;
 const scriptUrls = new Map<string, string>();
@@ -154,7 +154,13 @@ export function internalsOf(fn: object): Internals {
 export function privateMembersOf(object: object): Map<string, PropertyDescriptor> {
   const describe = ({ value, get, set }: Property): PropertyDescriptor =>
     value ? { value: valueOf(value), writable: true } : { get: valueOf(get), set: valueOf(set) };
-  return withRemote(object, (id) => new Map(hiddenProperties(id).privates.map((it) => [it.name, describe(it)])));
+  return withRemote(object, (objectId) => {
+    const { internal, privates } = hiddenProperties(objectId);
+    const members = new Map(privates.map((it) => [it.name, describe(it)]));
+    const methods = valueOf<{ name: string; value: unknown }[] | undefined>(internal("[[PrivateMethods]]")) ?? [];
+    for (const { name, value } of Array.from(methods)) members.set(name, { value });
+    return members;
+  });
 }
 
 /** What a `WeakMap` or `WeakSet` holds, as arguments for `set` or `add`. */
@@ -194,6 +200,11 @@ export function sourceOf(scriptId: string): string {
   );
 }
 
+/** Arguments that any pattern of parameters can take apart, which V8 does before the first breakpoint. */
+const ANYTHING: unknown[] = new Array(32).fill(
+  new Proxy({}, { get: (_, key, self) => key === Symbol.iterator ? () => ANYTHING.values() : self }),
+);
+
 /**
  * Evaluates `expression` as if it stood at the top of `fn`'s body, without running that body. It is the only way to
  * an arrow's `this`, which no scope lists.
@@ -207,6 +218,7 @@ export function evaluateInside(fn: object, expression: string): { value: unknown
   const condition = `(${HOLDER}.value = { value: ${expression} }, ${HOLDER}.pause(), false)`;
   const probe = (objectId: string): { value: unknown } | undefined => {
     post("Debugger.setBreakpointOnFunctionCall", { objectId, condition });
+    holder.enter = () => Reflect.apply(fn as () => void, undefined, ANYTHING);
     // A timeout that comes before the breakpoint is reached does no harm, and a longer one is tried.
     for (let timeout = 1; timeout <= 256 && holder.value === fn; timeout *= 4) {
       // Many short sleeps, so that a busy machine stretches this wait as it does the timer's.
@@ -214,9 +226,10 @@ export function evaluateInside(fn: object, expression: string): { value: unknown
         for (let i = 0; i < timeout + 12; i++) Atomics.wait(cell, 0, 0, 1);
       };
       try {
-        runInThisContext(`(0, ${HOLDER}.value)()`, { timeout });
+        runInThisContext(`${HOLDER}.enter()`, { timeout });
       } catch { /* The termination arrives as an error. */ }
     }
+    holder.enter = undefined;
     return holder.value === fn ? undefined : holder.value as { value: unknown };
   };
   return withRemote(fn, (objectId) => withGlobalHolder(() => withDebugger(() => probe(objectId))));

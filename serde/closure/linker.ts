@@ -179,6 +179,9 @@ export class Linker {
     const prototype = Object.getPrototypeOf(value);
     if (prototype === null && isNamespace(value) && this.linkNamespace(value, holder)) return this.#known.get(value);
     if (PLAIN.has(prototype) || this.#copyable.has(prototype)) return undefined;
+    if (value instanceof Iterator) {
+      throw refusal(holder, "it is or holds an iterator. Spread it into an array first");
+    }
     const obstacle = obstacleOf(prototype) ?? this.#runtimeObstacle(prototype);
     if (!obstacle) return void this.#copyable.add(prototype);
 
@@ -191,7 +194,7 @@ export class Linker {
     const path = runtimePathOf(value);
     if (path) return this.add({ kind: "global", path }, value);
     if (value instanceof Promise) throw refusal(holder, "it is or holds a Promise. Await it first");
-    if (value instanceof Iterator) throw refusal(holder, "it is or holds an iterator. Spread it into an array first");
+
     throw refusal(holder, obstacle.replace(/Use plain data.*/, "Create it inside the function, as in mapPartitions"));
   }
 

@@ -71,11 +71,10 @@ export function isTopLevel({ scope }: Variable): boolean {
   return scope === "Module" || scope === "Script" || scope === "Global";
 }
 
-/** All holders that these lead to, themselves included. `passes` says which to follow further. */
-export function reachedFrom(start: Iterable<Holder>, passes: (holder: Holder) => boolean = () => true): Set<Holder> {
+/** All holders that these lead to, themselves included. */
+export function reachedFrom(start: Iterable<Holder>): Set<Holder> {
   const holders = new Set(start);
   for (const holder of holders) {
-    if (!passes(holder)) continue;
     for (const unit of holder.reaches) for (const next of [...unit.variables, unit.properties]) holders.add(next);
   }
   return holders;

@@ -30,17 +30,22 @@ const modules = new Map<string, ModuleInfo>();
 /** The URL of the folder of the npm package that holds a file, in Deno's cache or in `node_modules`. */
 export function npmFolderOf(url: string): string | undefined {
   return (url.match(/^file:.*\/node_modules\/(@[^/]+\/)?[^/]+\//) ??
-    url.match(/^file:.*\/npm\/.+?\/\d+\.\d+\.\d+[^/]*\//))?.[0];
+    url.match(/^file:.*\/npm\/[^/]*[._][^/]*\/.+?\/\d+\.\d+\.\d+[^/]*\//))?.[0];
+}
+
+/** The package or site that a module belongs to. Undefined for a local file. */
+function homeOf(url: string): string | undefined {
+  return npmFolderOf(url) ?? url.match(/^https:\/\/jsr\.io\/@[^/]+\/[^/]+\/|^https?:\/\/[^/]+\//)?.[0];
 }
 
 /** Who provides the module at a URL. */
 export function providerOf(url: string): Provider {
   if (isEngineUrl(url)) return "engine";
   if (/^(ext|node):/.test(url)) return "runtime";
-  if (/^(npm|jsr):/.test(url) || npmFolderOf(url)) return "package";
-  // A script that is run from a URL is still the user's, and importing it would run it again.
-  const isRemote = /^https?:/.test(url) && new URL(url).origin !== new URL(Deno.mainModule).origin;
-  return isRemote ? "package" : "user";
+  if (/^(npm|jsr):/.test(url)) return "package";
+  // A script that is run from a package or a URL is still the user's, and importing it would run it again.
+  const home = homeOf(url);
+  return home && home !== homeOf(Deno.mainModule ?? "") ? "package" : "user";
 }
 
 /** The URL that a specifier means in the module at `base`, or the specifier if only that module can tell. */

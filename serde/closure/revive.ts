@@ -58,7 +58,8 @@ function returnToPool(id: string, instance: Instance): void {
   if (++pooled > MAX_POOLED) takeFromPool(pool.keys().next().value!);
 }
 
-function onlyMethod(holder: object): unknown {
+/** The function in a literal that has only that. */
+function firstMember(holder: object): unknown {
   const { value, get, set } = Object.getOwnPropertyDescriptor(holder, Reflect.ownKeys(holder)[0])!;
   return value ?? get ?? set;
 }
@@ -79,7 +80,7 @@ async function instantiate(id: string, program: Program, host: Host): Promise<In
   for (const link of program.links) links.push(link.kind === "member" ? link : (await fixedValue(link, host)).value);
   // V8 shares type feedback between identical sources.
   const factory = runInThisContext(`${program.code} // ${compilations++}`, { filename: PROGRAM_FILE + id });
-  const compiled: Compiled = factory(links, memberOf, onlyMethod);
+  const compiled: Compiled = factory(links, memberOf, firstMember);
   for (const [index, link] of program.links.entries()) {
     if (link.kind === "function") links[index] = compiled.functions[link.index];
     else if (link.kind === "member") links[index] = memberOf(links[link.of] as object, link);

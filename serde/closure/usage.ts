@@ -13,8 +13,8 @@ export interface Use {
   path: (string | undefined)[];
   /** What is done with the end of the path. `fill` is `??=` or `||=`, as in lazy initialisation. */
   action: "read" | "call" | "assign" | "fill";
-  /** Whether the function goes on to use the outcome, rather than dropping it or only returning it. */
-  isOutcomeUsed: boolean;
+  /** What becomes of the value that was read, or of the outcome of the call or assignment. */
+  outcome: "dropped" | "returned" | "used";
   /** Whether the function around it hands back something other than the outcome of a change. */
   isInQuery: boolean;
 }
@@ -51,7 +51,7 @@ function actionOn(node: Node): Use["action"] {
 }
 
 /** What becomes of an expression's value. */
-function fateOf(node: Node): "dropped" | "returned" | "used" {
+function fateOf(node: Node): Use["outcome"] {
   const { parent } = node;
   switch (parent.type) {
     case "ExpressionStatement":
@@ -106,7 +106,7 @@ export function describeUse(name: Node, shift: number, queries: Set<Node | undef
     isShorthand: property.shorthand === true,
     path,
     action,
-    isOutcomeUsed: action === "read" || (/Expression$/.test(node.parent.type) && fateOf(node.parent) === "used"),
+    outcome: action === "read" ? "used" : /Expression$/.test(node.parent.type) ? fateOf(node.parent) : "dropped",
     isInQuery: queries.has(enclosing(name, isFunction)),
   };
 }
