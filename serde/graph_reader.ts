@@ -10,6 +10,8 @@ interface Shape {
   isAssignable?: boolean;
 }
 
+const TEXT_STRETCH = 1024;
+
 // A slice of one of these is packed, of the right kind and has no spare room. Growing by `push` leaves 16 spare slots.
 const TEMPLATE_LENGTH = 256;
 const [INTEGERS, DOUBLES, VALUES] = [0, 0.5, null].map((item) =>
@@ -21,6 +23,8 @@ export class GraphReader {
   readonly #bytes: Buffer;
   readonly #view: DataView;
   #at = 0;
+  #text = "";
+  #textStart = 0;
   readonly #objects: unknown[] = [];
   readonly #shapes: Shape[] = [];
   /** Containers whose contents are due, three entries each: a tag, the container and its size or shape. */
@@ -80,7 +84,7 @@ export class GraphReader {
         return digits[0] === "-" ? -BigInt(`0x${digits.slice(1)}`) : BigInt(`0x${digits}`);
       }
       case Tag.Latin1:
-        return this.#bytes.toString("latin1", this.#take(this.#count()), this.#at);
+        return this.#latin1(this.#take(this.#count()), this.#at);
       case Tag.Utf16:
         return this.#bytes.toString("utf16le", this.#take(this.#count() * 2), this.#at);
       case Tag.Reference:
@@ -101,6 +105,15 @@ export class GraphReader {
         return this.#objects[id] = this.#object(tag);
       }
     }
+  }
+
+  /** A native call for each short string would cost five times as much as slicing it from a decoded stretch. */
+  #latin1(start: number, end: number): string {
+    if (end > this.#textStart + this.#text.length) {
+      this.#textStart = start;
+      this.#text = this.#bytes.toString("latin1", start, Math.max(end, start + TEXT_STRETCH));
+    }
+    return this.#text.slice(start - this.#textStart, end - this.#textStart);
   }
 
   #due(tag: Tag, container: object, detail: unknown): object {

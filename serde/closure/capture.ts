@@ -1,8 +1,9 @@
 // Takes a snapshot, on the driver, of functions and all that they need to run elsewhere.
 
+import { KindlingError } from "../../core/errors.ts";
 import { registerClass } from "../classes.ts";
 import { encodeGraph } from "../graph.ts";
-import { Collector } from "./collector.ts";
+import type { Collector } from "./collector.ts";
 import { checkEffects } from "./effects.ts";
 import { generate, placeVariables } from "./generate.ts";
 import type { Linker } from "./linker.ts";
@@ -11,6 +12,7 @@ import { findExport } from "./packages.ts";
 import { type Header, joinSections, type Program } from "./program.ts";
 import { shareVariables } from "./sharing.ts";
 import { codeMaps } from "./stack.ts";
+import { collect } from "./trimming.ts";
 
 export type { Root };
 
@@ -38,11 +40,12 @@ async function resolveImports({ imports, links }: Linker): Promise<void> {
     const found = await findExport(value, clues);
     if (!found) {
       const what = typeof value === "function" ? `a function (${value.name || "anonymous"})` : "an object";
-      throw refusal(
+      const { message } = refusal(
         holder,
         `it is or holds ${what} that a package or the runtime made but does not export. ` +
           "Make it inside the function, as in mapPartitions, or call it as a method of its object",
       );
+      throw new KindlingError(message);
     }
     links[link] = { kind: "import", ...found };
   }
@@ -74,7 +77,7 @@ function evictProgram(): void {
 export async function capture(roots: readonly Root[]): Promise<Snapshot> {
   // The REPL evaluates input through the inspector, which can't be entered twice.
   if (IS_REPL) await undefined;
-  const collector = new Collector(roots);
+  const collector = collect(roots);
   const { linker, units, steps } = collector;
   placeVariables(collector, shareVariables(collector));
   const watched = checkEffects(collector);

@@ -5,7 +5,7 @@ import { GraphWriter } from "../graph_writer.ts";
 import { isUserGlobal, PATCHABLE } from "./builtins.ts";
 import { type Internals, internalsOf, privateMembersOf } from "./inspector.ts";
 import { isNamespace, Linker, type Walk } from "./linker.ts";
-import { type Holder, newHolder, refusal, type Root, type Unit, type Variable } from "./model.ts";
+import { type Holder, newHolder, refusal, type Root, type Trims, type Unit, type Variable } from "./model.ts";
 import { isFixed, isObject, type Step } from "./program.ts";
 import { boundCall, readVariables } from "./scopes.ts";
 import { neededProperties } from "./stand_in.ts";
@@ -22,14 +22,18 @@ export class Collector implements Walk {
   readonly units: Unit[] = [];
   readonly roots: Holder[];
   readonly steps: Step[] = [];
-  /** The keys that were taken from each of the user's namespaces. */
-  readonly standIns = new Map<object, { link: number; keys: Set<PropertyKey>; holder: Holder }>();
+  /** For each object of which only some properties are shipped, the object that has those. */
+  readonly standIns = new Map<object, { standIn: object; link: number; holder: Holder }>();
   readonly #unitsByLink = new Map<number, Unit>();
   readonly #work: (() => void)[] = [];
   readonly #writer = new GraphWriter((value) => this.#link(value, this.#writing));
   #writing!: Holder;
+  readonly #trims: Trims;
+  readonly #standInMethods = new Set<unknown>();
+  readonly #patched = new Set<string>();
 
-  constructor(roots: readonly Root[]) {
+  constructor(roots: readonly Root[], trims: Trims) {
+    this.#trims = trims;
     this.roots = roots.map((root) => newHolder(root));
     for (const holder of this.roots) this.defer({ kind: "root" }, holder.root.value, holder);
     // The list grows while it is worked through, which keeps a long chain of helpers off the stack.
@@ -89,7 +93,12 @@ export class Collector implements Walk {
         "it uses #private members apart from its class. Call it as (x) => object.method(x)",
       );
     }
-    unit.variables = readVariables(unit, internals, this.linker);
+    const stubs = unit.syntax.bodies.flatMap(({ name, start, end }) => {
+      const refused = this.#trims.stubbed.get(unit.fn)?.get(name);
+      return refused ? [{ start, end, text: `{ throw new Error(${JSON.stringify(refused.message)}); }` }] : [];
+    });
+    unit.edits = [...unit.edits, ...stubs];
+    unit.variables = readVariables(unit, internals, this.linker, stubs);
     for (const variable of unit.variables) this.#addVariable(variable);
     this.#addPatches(unit);
   }
@@ -106,28 +115,24 @@ export class Collector implements Walk {
     else this.write({ kind: "variable" }, value, variable);
   }
 
-  readonly #standInMethods = new Set<unknown>();
-  readonly #standInOf = new Map<object, object>();
-
   /** For `this` or a namespace, a stand-in with only the members in use: the rest may be a context or a socket. */
   #narrowed(variable: Variable): unknown {
-    const { value, name } = variable;
+    const { value, name, unit } = variable;
     if (!isObject(value)) return value;
-    const isWhole = isNamespace(value)
-      ? this.linker.linkNamespace(value, variable)
-      : name !== THIS || (this.#writer.has(value) && !variable.unit.syntax.usesPrivate);
-    const needed = isWhole ? undefined : neededProperties(value, variable);
+    const isNarrowed = this.#trims.narrowed.has(value) ||
+      (isNamespace(value)
+        ? !this.linker.linkNamespace(value, variable)
+        : name === THIS && (unit.syntax.usesPrivate || !this.#writer.has(value)));
+    const needed = isNarrowed && neededProperties(value, variable);
     if (!needed) return value;
-    const standIn = this.#standInOf.getOrInsert(value, {});
-    const { link, keys } = this.standIns.getOrInsertComputed(value, () => ({
-      link: this.linker.addNew(["Object"], [], standIn),
-      keys: new Set(),
-      holder: variable,
-    }));
-    const added = [...needed].filter(([key]) => !keys.has(key));
-    for (const [key, { value, get, set }] of added) {
-      keys.add(key);
-      for (const method of [value, get, set]) this.#standInMethods.add(method);
+    const { standIn, link } = this.standIns.getOrInsertComputed(value, () => {
+      const standIn = {};
+      return { standIn, link: this.linker.addNew(["Object"], [], standIn), holder: variable };
+    });
+    const added = [...needed].filter(([key]) => !Object.hasOwn(standIn, key));
+    for (const [key, descriptor] of added) {
+      Object.defineProperty(standIn, key, descriptor);
+      for (const method of [descriptor.value, descriptor.get, descriptor.set]) this.#standInMethods.add(method);
     }
     if (added.length > 0) this.defer({ kind: "properties", on: link }, added, variable);
     return standIn;
@@ -170,8 +175,6 @@ export class Collector implements Walk {
     }
     return added;
   }
-
-  readonly #patched = new Set<string>();
 
   /** Ships what the user added to the global object or a built-in, such as `Array.prototype.sum`, if it is mentioned. */
   #addPatches(unit: Unit): void {

@@ -3,17 +3,13 @@
 import { KindlingError } from "../../core/errors.ts";
 import type { Collector } from "./collector.ts";
 import { SHIP } from "./hooks.ts";
-import { describeRoute, type Holder, isAssignment, isTopLevel, reachedFrom, type Variable } from "./model.ts";
+import { describeRoute, isAssignment, isTopLevel, isVariable, reachedFrom, type Variable } from "./model.ts";
 import { isObject } from "./program.ts";
 import { MUTATORS, type Use } from "./usage.ts";
 
 const WAY_OUT = "but each task has its own copy, so the driver would never see the change. " +
   "Use an accumulator (sc.accumulator), or an action such as collect, reduce or countByKey. " +
   "If it is only scratch space, declare it inside the function.";
-
-function isVariable(holder: Holder): holder is Variable {
-  return "uses" in holder;
-}
 
 /** Whether a use plainly changes the captured object, as `list.push(x)` or `totals[key] += 1` do. */
 function isFilling({ value }: Variable, { action, path }: Use): boolean {

@@ -2,6 +2,7 @@
 
 import { Session } from "node:inspector";
 import process from "node:process";
+import { getCallSites } from "node:util";
 import { runInThisContext } from "node:vm";
 import { KindlingError } from "../../core/errors.ts";
 
@@ -181,13 +182,21 @@ function withDebugger<T>(action: () => T): T {
   }
 }
 
+/** Learns the URLs of the scripts on the stack, where most functions are from, a hundred times faster than the debugger. */
+function noteCallers(): void {
+  for (const { scriptId, scriptName } of getCallSites(50, { sourceMap: false })) {
+    if (scriptName.includes(":/")) scriptUrls.set(scriptId, scriptName);
+  }
+}
+
 /** The URL of a script; empty for evaluated code. */
 export function urlOf(scriptId: string): string {
+  if (!scriptUrls.has(scriptId)) noteCallers();
   if (!scriptUrls.has(scriptId)) withDebugger(() => {});
   return scriptUrls.get(scriptId) ?? "";
 }
 
-/** The latest script loaded from a URL, among those seen so far. */
+/** The script loaded from a URL, among those that were loaded when the debugger was last on. */
 export function scriptAt(url: string): string | undefined {
   return [...scriptUrls].find(([, known]) => known === url)?.[0];
 }

@@ -42,11 +42,20 @@ function ownValues(object: object): unknown[] {
   return Object.keys(object).slice(0, 200).map((key) => Object.getOwnPropertyDescriptor(object, key)!.value);
 }
 
-/** Whether an object may be a package's export. Plain data is copied without asking where it came from. */
-function looksLikeCode(value: object): boolean {
+/** The URL of the script that defines a function. */
+function homeOf(fn: object): string {
+  const { position } = internalsOf(fn);
+  return position ? urlOf(position.scriptId) : "ext:";
+}
+
+/** Whether an object may be a package's export. The user's own are copied without reading any imports. */
+function looksImported(value: object): boolean {
   const prototype = Object.getPrototypeOf(value);
-  if (prototype !== Object.prototype && prototype !== null) return !PLAIN.has(prototype);
-  return ownValues(value).some((member) => typeof member === "function");
+  const fn = prototype === Object.prototype || prototype === null
+    ? ownValues(value).find((member) => typeof member === "function")
+    : value.constructor;
+  return typeof fn === "function" && !isHostClass(fn as new () => object) && !enginePathOf(fn) &&
+    providerOf(homeOf(fn)) !== "user";
 }
 
 /** The links of one snapshot. */
@@ -113,7 +122,7 @@ export class Linker {
   /** Links the value of a variable at the top of a script if it is an object that a package exports. */
   linkImported(value: unknown, name: string, scriptId: string, holder: Holder): void {
     if (!isObject(value) || typeof value === "function" || this.#known.has(value) || types.isProxy(value)) return;
-    if (SHIP in value || enginePathOf(value) || !looksLikeCode(value)) return;
+    if (SHIP in value || enginePathOf(value) || !looksImported(value)) return;
     const declared = declarationOf(scriptId, name);
     if ("url" in declared) this.#import(value, { url: declared.url, specifiers: [declared.specifier] }, holder);
   }
@@ -123,7 +132,7 @@ export class Linker {
     if (this.#known.has(namespace) || enginePathOf(namespace)) return true;
     // Its functions tell where it is from, unless it is a module of the user's that only passes them on.
     const functions = ownValues(namespace).filter((member) => typeof member === "function").slice(0, 3);
-    const urls = functions.map((fn) => internalsOf(fn).position).map((at) => at ? urlOf(at.scriptId) : "ext:");
+    const urls = functions.map(homeOf);
     if (urls.length === 0 || urls.some((url) => providerOf(url) === "user")) return false;
     this.#import(namespace, this.#clues(urls[0], holder), holder);
     return true;

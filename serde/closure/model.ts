@@ -61,6 +61,11 @@ export function newHolder(root: Root, unit?: Unit, name?: string): Holder {
   return { root, unit, name, reaches: new Set(), steps: [], size: 0 };
 }
 
+/** Whether a holder is a variable. */
+export function isVariable(holder: Holder): holder is Variable {
+  return "uses" in holder;
+}
+
 /** Whether a use gives the variable itself a new value. */
 export function isAssignment({ action, path }: Use): boolean {
   return path.length === 0 && (action === "assign" || action === "fill");
@@ -81,7 +86,7 @@ export function reachedFrom(start: Iterable<Holder>): Set<Holder> {
 }
 
 /** Says which function, and through which variables, leads to a holder. */
-export function describeRoute(holder: Holder, offset = (holder as Variable).uses?.[0]?.start ?? 0): string {
+export function describeRoute(holder: Holder, offset: number = isVariable(holder) ? holder.uses[0].start : 0): string {
   const names: string[] = [];
   for (let step: Holder | undefined = holder; step?.unit; step = step.unit.via) {
     if (step.name) names.unshift(`\`${step.name}\``);
@@ -93,9 +98,24 @@ export function describeRoute(holder: Holder, offset = (holder as Variable).uses
   return names.length > 0 ? `${subject} uses ${names.join(", which uses ")}${at}` : subject + at;
 }
 
+/** Says that a holder's value can't be shipped. */
+export class Refusal extends KindlingError {
+  constructor(message: string, readonly holder: Holder) {
+    super(message);
+  }
+}
+
+/** What to leave behind, since it leads to something that can't be shipped. */
+export interface Trims {
+  /** Objects of which only the properties in use are shipped. */
+  narrowed: Set<object>;
+  /** For a class, the methods whose bodies are replaced by throwing. */
+  stubbed: Map<object, Map<string, Refusal>>;
+}
+
 /** The error for a holder whose value can't be shipped. */
-export function refusal(holder: Holder, reason: string, offset?: number): KindlingError {
+export function refusal(holder: Holder, reason: string, offset?: number): Refusal {
   const route = describeRoute(holder, offset);
   const verb = route.includes(" uses `") ? ", which can't" : " can't";
-  return new KindlingError(`${route}${verb} be sent to executors: ${reason.replace(/\.$/, "")}.`);
+  return new Refusal(`${route}${verb} be sent to executors: ${reason.replace(/\.$/, "")}.`, holder);
 }

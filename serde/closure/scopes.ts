@@ -8,7 +8,7 @@ import type { Linker } from "./linker.ts";
 import { type Holder, newHolder, refusal, type Unit, type Variable } from "./model.ts";
 import { resolve } from "./modules.ts";
 import { startOf } from "./stack.ts";
-import { IMPORT, META, PARENT, type Syntax, syntaxOf, THIS } from "./syntax.ts";
+import { type Edit, IMPORT, META, PARENT, type Syntax, syntaxOf, THIS } from "./syntax.ts";
 import type { Use } from "./usage.ts";
 
 /** An arrow's `this` never changes, and takes milliseconds to read. */
@@ -58,8 +58,8 @@ function isRebound({ fn, syntax, origin }: Unit, name: string, { scopes }: Inter
   return !isExpression;
 }
 
-/** The variables of a function, without the runtime's globals, which every executor has. */
-export function readVariables(unit: Unit, known: Internals | undefined, linker: Linker): Variable[] {
+/** The variables that a function mentions outside `stubs`, without the runtime's globals, which every executor has. */
+export function readVariables(unit: Unit, known: Internals | undefined, linker: Linker, stubs: Edit[]): Variable[] {
   const { free, own, source } = unit.syntax;
   if (free.size === 0 && !own) return [];
   const internals = known ?? internalsOf(unit.fn);
@@ -70,7 +70,9 @@ export function readVariables(unit: Unit, known: Internals | undefined, linker: 
     mentions.push([ownName, own.uses]);
     unit.edits = [...unit.edits, own.name];
   }
-  return mentions.flatMap(([name, uses]) => {
+  return mentions.flatMap(([name, allUses]) => {
+    const uses = allUses.filter((use) => !stubs.some(({ start, end }) => use.start >= start && use.end <= end));
+    if (uses.length === 0) return [];
     const variable: Variable = { ...newHolder(unit.via.root), unit, name, uses, value: undefined, scope: name };
     if ([THIS, META, IMPORT, PARENT].includes(name)) {
       variable.value = specialValue(variable, linker);

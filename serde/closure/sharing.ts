@@ -50,8 +50,8 @@ export function shareVariables({ units, standIns }: Collector): Set<Variable> {
     );
     if (!isTopLevel(writer) && same.length > 0) same = sameLocals(writer, same);
     for (const other of same) other.sameAs = writer;
-    for (const [object, { keys, holder }] of standIns) {
-      if (isNamespace(object) && keys.has(writer.name) && Object.is(object[writer.name], writer.value)) {
+    for (const [object, { standIn, holder }] of standIns) {
+      if (isNamespace(object) && Object.hasOwn(standIn, writer.name) && Object.is(object[writer.name], writer.value)) {
         throw refusal(holder, `its export \`${writer.name}\` is assigned in the task. Import that one by name`);
       }
     }

@@ -1,8 +1,11 @@
-// Picks the members that a function needs of its `this`, or of a namespace.
+// Picks the members that a function needs of an object, such as its `this` or a namespace.
 
-import { privateMembersOf } from "./inspector.ts";
+import { types } from "node:util";
+import { SHIP } from "./hooks.ts";
+import { internalsOf, privateMembersOf, urlOf } from "./inspector.ts";
 import { isNamespace } from "./linker.ts";
 import { refusal, type Variable } from "./model.ts";
+import { providerOf } from "./modules.ts";
 import { syntaxOf, THIS } from "./syntax.ts";
 import type { Use } from "./usage.ts";
 
@@ -19,6 +22,8 @@ function usesOfReceiver(method: unknown): Use[] | undefined {
   if (typeof method !== "function") return [];
   const syntax = syntaxOf(Function.prototype.toString.call(method));
   if (!syntax || syntax.obstacle) return method.name.startsWith("bound ") ? [] : undefined;
+  // A package's method is imported as it is, so its `this.#name` can't be rewritten.
+  if (syntax.usesPrivate && providerOf(urlOf(internalsOf(method).position!.scriptId)) !== "user") return undefined;
   return syntax.kind === "arrow" ? syntax.free.get(THIS) ?? [] : syntax.receiver;
 }
 
@@ -27,6 +32,7 @@ function usesOfReceiver(method: unknown): Use[] | undefined {
  * Undefined if the object itself is passed on, so that all of it is needed.
  */
 export function neededProperties(object: object, variable: Variable): Map<string, PropertyDescriptor> | undefined {
+  if (types.isProxy(object) || SHIP in object) return undefined;
   const needed = new Map<string, PropertyDescriptor>();
   const uses = [...variable.uses];
   let privates: Map<string, PropertyDescriptor> | undefined;

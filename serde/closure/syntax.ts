@@ -31,6 +31,10 @@ export interface Syntax {
   usesPrivate: boolean;
   /** The source of each method that a class's shipped code defines. */
   methods: Set<string>;
+  /** The bodies of a class's named methods. */
+  bodies: { name: string; start: number; end: number }[];
+  /** Where each name stands as a property that is read, or as a string. */
+  propertyUses: Map<string, number[]>;
   /** A class's static `#private` fields. */
   privateStatics: string[];
   /** Why it can't be shipped, and where. */
@@ -76,6 +80,8 @@ class Analysis {
       receiver: [],
       usesPrivate: false,
       methods: new Set(),
+      bodies: [],
+      propertyUses: new Map(),
       privateStatics: [],
     };
   }
@@ -133,6 +139,13 @@ class Analysis {
 
   #visit(node: Node, root: Node, wrapper: Node): void {
     const { syntax } = this;
+    const key = node.type === "MemberExpression"
+      ? node.property
+      : node.parent?.type === "ObjectPattern"
+      ? node.key
+      : node;
+    const property = key === node ? node.value : key?.name;
+    if (typeof property === "string") syntax.propertyUses.getOrInsert(property, []).push(node.start - this.shift);
     if (node.type === "ThisExpression") {
       const owner = ownerOfThis(node);
       if (owner === wrapper) this.#mention(THIS, node);
@@ -181,6 +194,10 @@ class Analysis {
       else if (type === "MethodDefinition") {
         const text = syntax.source.slice(member.start - this.shift, member.end - this.shift);
         syntax.methods.add(member.static ? text.replace(/^static\s*/, "") : text);
+        const { start, end } = this.#edit(member.value.body, "");
+        if (member.kind !== "constructor" && !member.computed && key.name) {
+          syntax.bodies.push({ name: key.name, start, end });
+        }
       } else if (member.static) {
         const isPrivate = key.type === "PrivateIdentifier";
         if (isPrivate) syntax.privateStatics.push(`#${key.name}`);
