@@ -6,9 +6,9 @@
  * all other output above it. Each drawing is one write that puts the cursor back where it was.
  * @module
  */
+import { onExit } from "../actors/exit_hooks.ts";
 import { formatCount, formatMillis } from "./format.ts";
 import type { History } from "./history.ts";
-import { onExit } from "./on_exit.ts";
 import type { JobStatus } from "./types.ts";
 
 const QUIET_MILLIS = 500;

@@ -1,8 +1,8 @@
 import { dirname, resolve } from "node:path";
+import { onExit } from "../actors/exit_hooks.ts";
 import { KindlingError } from "../core/errors.ts";
 import type { Application } from "./application.ts";
 import { loadPages } from "./load_pages.ts";
-import { onExit } from "./on_exit.ts";
 
 /** The pages as one HTML file, written when the context stops or the script ends. */
 export class Report {
