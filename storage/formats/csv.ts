@@ -2,7 +2,7 @@ import { KindlingError } from "../../core/errors.ts";
 import { loadPapaParse } from "../../deps.ts";
 import type { Steps } from "../files/steps.ts";
 import { findLayout, hasWidth, isBlank, type Layout, type ParseQuoted } from "./csv_layout.ts";
-import { MAX_OPEN_BYTES, OPEN_TOO_LONG, RecordFramer, type Records, recordStart } from "./csv_records.ts";
+import { MAX_OPEN_BYTES, OPEN_TOO_LONG, RecordFramer, type Records, recordStart, unpadded } from "./csv_records.ts";
 import { BadCell, cellReader } from "./csv_types.ts";
 import { unescapeFormula } from "./csv_writer.ts";
 import type { Chunk, Read, Source } from "./format.ts";
@@ -166,19 +166,19 @@ function* readCsv(source: Source, parse: ParseQuoted): Steps<Chunk> {
     reader.linesDone = layout.preludeLines;
     if (source.start > 0 || source.end < Infinity) {
       const floor = yield* skipLines(source, 0, layout.preludeLines);
-      const start = yield* recordStart(source, layout.delimiter, floor, source.start);
+      const start = yield* recordStart(source, layout.separator, floor, source.start);
       if (start >= source.end) return;
-      const end = yield* recordStart(source, layout.delimiter, floor, source.end);
+      const end = yield* recordStart(source, layout.separator, floor, source.end);
       const head = reader;
       reader = new LineReader(source, start, end);
       head.close();
       text = "";
     }
-    const framer = new RecordFramer(layout.delimiter);
+    const framer = new RecordFramer(layout.separator);
     for (;; text = yield* reader.next()) {
       const records = text === undefined ? framer.end() : framer.push(text);
       const made: unknown[] = [];
-      for (const { index, cause, isAmbiguous } of maker.make(records, made)) {
+      for (const { index, cause, isAmbiguous } of maker.make(unpadded(records, layout.separator), made)) {
         const line = records.lines?.[index] ?? index;
         if (isAmbiguous) throw new KindlingError(`${yield* reader.place(line)}: ${cause}`);
         yield* reader.reject(line, records.texts[index], cause);

@@ -1,7 +1,7 @@
 // What the start of a CSV file tells about the rest. Every split looks at the same start, so all reach the same view.
 
 import { KindlingError } from "../../core/errors.ts";
-import { RecordFramer, type Records } from "./csv_records.ts";
+import { RecordFramer, type Records, unpadded } from "./csv_records.ts";
 import { splitLines } from "./lines.ts";
 import type { CsvOptions } from "./options.ts";
 
@@ -15,6 +15,8 @@ export type ParseQuoted = (records: Records, delimiter: string) => string[][];
 /** How a file's records are to be read. */
 export interface Layout {
   delimiter: string;
+  /** The delimiter, and a space if the header has one after every delimiter. */
+  separator: string;
   /** The lines before the first record. */
   preludeLines: number;
   /** The cells that a record has. */
@@ -45,10 +47,11 @@ export function hasWidth(cells: string[], width: number): boolean {
   return cells.length === width || (cells.length > width && cells.slice(width).every((cell) => cell === ""));
 }
 
-function rowsOf(head: string, isWhole: boolean, delimiter: string, parse: ParseQuoted): Row[] {
-  const framer = new RecordFramer(delimiter);
-  const block = framer.push(head);
-  return [block, ...isWhole ? [framer.end()] : []].flatMap((records) => {
+function rowsOf(head: string, isWhole: boolean, separator: string, parse: ParseQuoted): Row[] {
+  const [delimiter] = separator;
+  const framer = new RecordFramer(separator);
+  const block = unpadded(framer.push(head), separator);
+  return [block, ...isWhole ? [unpadded(framer.end(), separator)] : []].flatMap((records) => {
     const parsed = parse(records, delimiter);
     const quoted = new Map(records.quoted.map((index, i) => [index, parsed[i]]));
     return records.texts.map((text, i): Row => {
@@ -70,18 +73,17 @@ function hasNumber({ cells }: Row): boolean {
 
 /** The index of the header among the rows: 0, unless those above a later one are plainly not part of the table. */
 function headerIndex(rows: Row[]): number {
-  const width = commonest(rows.slice(1).map(({ cells }) => cells.length));
   const used = commonest(rows.slice(1).map((row) => row.used));
-  const index = rows.findIndex((row) => row.used >= Math.max(2, used) && row.cells.length >= Math.min(width, used));
-  if (used < 2 || index <= 0 || index > MAX_TITLE_ROWS) return 0;
-  const above = rows.slice(0, index);
-  const isSetApart = rows[index].line > above[index - 1].line + splitLines(above[index - 1].text).length;
-  const areCaptions = above.every((row) => row.used <= 1 || row.text.startsWith("#"));
-  // Years are common as the names of columns, so numbers rule a header out only where little else speaks for it.
-  if (hasNumber(rows[index])) {
-    return areCaptions && (isSetApart || (used > 2 && !/\d/.test(rows[index].cells[0]))) ? index : 0;
-  }
-  return areCaptions || isSetApart || (rows.length > index + 1 && hasNumber(rows[index + 1])) ? index : 0;
+  const index = rows.findIndex((row) => row.used >= used);
+  if (used < 2 || index <= 0 || index > MAX_TITLE_ROWS || rows[index].fault) return 0;
+  const [last, header, next] = rows.slice(index - 1);
+  const isSetApart = header.line > last.line + splitLines(last.text).length;
+  const areCaptions = rows.slice(0, index).every((row) => row.used <= 1 || row.text.startsWith("#"));
+  // Years are common names for columns, so numbers do not rule a header out where all else speaks for it.
+  if (hasNumber(header)) return areCaptions && (isSetApart || (used > 2 && !/\d/.test(header.cells[0]))) ? index : 0;
+  // A first row of several cells may be the header of a ragged table, so it takes more to pass over that.
+  const headsTable = next?.cells.length === header.cells.length && (isSetApart || (index === 1 && hasNumber(next)));
+  return areCaptions || headsTable ? index : 0;
 }
 
 /** How well a delimiter fits: the share of rows as wide as the first, or nothing if that has one cell. */
@@ -119,26 +121,42 @@ export function findLayout(
 ): Layout | undefined {
   const { header = true, skipLines, columns } = options;
   const readings = (options.delimiter ? [options.delimiter] : DELIMITERS).map((delimiter) => {
-    const rows = rowsOf(head, isWhole, delimiter, parse);
-    const first = header && skipLines === undefined ? headerIndex(rows) : 0;
-    return { delimiter, rows: rows.slice(first), fit: fit(rows, first) };
+    const reading = (separator: string) => {
+      const rows = rowsOf(head, isWhole, separator, parse);
+      const first = header && skipLines === undefined ? headerIndex(rows) : 0;
+      return { delimiter, separator, rows: rows.slice(first), fit: fit(rows, first) };
+    };
+    const plain = reading(delimiter);
+    const unquoted = header && delimiter !== " " ? plain.rows[0]?.text.replace(/"[^"]*"/g, "x") : undefined;
+    const padded = unquoted?.split(delimiter).slice(1) ?? [];
+    return padded.length > 0 && padded.every((name) => name[0] === " ") ? reading(`${delimiter} `) : plain;
   });
   const best = readings.reduce((a, b) => b.fit > a.fit || a.fit === 0 ? b : a);
-  const { delimiter, rows } = best;
+  const { delimiter, separator, rows } = best;
   if (rows.length === 0 && isWhole) return undefined;
   const [first, ...data] = rows;
   if (!first) throw new KindlingError(`${path}: no whole row is in its first 64 KiB. Is a quote left open?`);
   const skipped = skipLines ?? 0;
   if (!header) {
     const width = columns?.length ?? first.cells.length;
-    return { delimiter, preludeLines: skipped, width, names: columns?.slice(), sample: rows.map((row) => row.cells) };
+    return {
+      delimiter,
+      separator,
+      preludeLines: skipped,
+      width,
+      names: columns?.slice(),
+      sample: rows.map((row) => row.cells),
+    };
   }
   if (first.fault) throw new KindlingError(`${path}:${skipped + first.line + 1}: in the header, ${first.fault}`);
   // A delimiter that only ends each line makes no column.
   const width = data.reduce((most, row) => Math.max(most, Math.min(row.used, first.cells.length)), first.used || 1);
-  const names = first.cells.slice(0, width).map((cell) => first.text.includes(`"${cell}"`) ? cell : cell.trim());
+  const names = first.cells.slice(0, width).map((cell) =>
+    first.text.includes(`"${cell.replaceAll('"', '""')}"`) ? cell : cell.trim()
+  );
   return {
     delimiter,
+    separator,
     preludeLines: skipped + first.line + splitLines(first.text).length,
     width,
     names: distinctNames(names),

@@ -17,10 +17,11 @@ const [INSIDE, CLOSED, MALFORMED] = [1, 2, 4];
 const [QUOTE, LF, CR, SPACE] = [34, 10, 13, 32];
 
 /** Follows the quotes of whole lines. Gives flags: the text ends inside a cell; one was closed; text came after that. */
-function scanQuotes(text: string, delimiter: number, inside: boolean): number {
+function scanQuotes(text: string, separator: string, inside: boolean): number {
+  const delimiter = separator.charCodeAt(0);
   let flags = 0;
   for (let at = text.indexOf('"'); at >= 0; at = text.indexOf('"', at + 1)) {
-    if (!inside) inside = isCellEdge(text, at - 1, delimiter);
+    if (!inside) inside = isCellEdge(text, at - 1, delimiter) || (separator.length > 1 && text.endsWith(separator, at));
     else if (at + 1 < text.length && text.charCodeAt(at + 1) === QUOTE) at++;
     else {
       while (at + 1 < text.length && text.charCodeAt(at + 1) === SPACE && delimiter !== SPACE) at++;
@@ -56,11 +57,9 @@ export class RecordFramer {
   /** Their size. */
   openBytes = 0;
   #flags = 0;
-  #delimiter: number;
 
-  constructor(delimiter: string) {
-    this.#delimiter = delimiter.charCodeAt(0);
-  }
+  /** `separator` is the delimiter, with a space after it if the file pads its cells so. */
+  constructor(private readonly separator: string) {}
 
   /** Takes a block of whole lines. It stops early at a record that passes {@linkcode MAX_OPEN_BYTES}. */
   push(text: string): Records {
@@ -71,7 +70,7 @@ export class RecordFramer {
     for (; records.lineCount < lines.length && this.openBytes <= MAX_OPEN_BYTES; records.lineCount++) {
       const index = records.lineCount;
       const line = lines[index];
-      const flags = scanQuotes(line, this.#delimiter, this.open.length > 0) | (this.#flags & MALFORMED);
+      const flags = scanQuotes(line, this.separator, this.open.length > 0) | (this.#flags & MALFORMED);
       if (flags & INSIDE) {
         endings ??= text.match(/\r\n?|\n/g) ?? [];
         this.open.push(line + (endings[index] ?? ""));
@@ -95,7 +94,7 @@ export class RecordFramer {
       // A stray quote has swallowed these lines. Each gets its own chance, so that skipping loses only the bad ones.
       lines.forEach((ended, i) => {
         const line = ended.replace(/[\r\n]+$/, "");
-        add(records, line, first + i, scanQuotes(line, this.#delimiter, false));
+        add(records, line, first + i, scanQuotes(line, this.separator, false));
       });
     } else add(records, lines.join(""), first, flags);
     this.open = [];
@@ -111,8 +110,16 @@ function add(records: Required<Records>, text: string, line: number, flags: numb
   else if (flags & CLOSED) records.quoted.push(index);
 }
 
+/** The records without the space that a separator such as `, ` puts before each cell. */
+export function unpadded(records: Records, separator: string): Records {
+  if (separator.length === 1) return records;
+  const delimiter = RegExp.escape(separator[0]);
+  const padding = new RegExp(`((?<=^|${delimiter} ?)(?:"[^"]*")+)|(${delimiter}) `, "g");
+  return { ...records, texts: records.texts.map((text) => text.replace(padding, "$1$2")) };
+}
+
 /** Whether the line at `offset` continues a quoted cell. `floor` is known to start a record. */
-function* isInsideQuotes(source: Source, delimiter: number, floor: number, offset: number): Steps<never, boolean> {
+function* isInsideQuotes(source: Source, separator: string, floor: number, offset: number): Steps<never, boolean> {
   // Read up to the line twice over, as if from inside a cell and from outside. One ordinary quoted cell makes them agree.
   for (let reach = PIECE_BYTES;; reach = Math.max(2 * reach, MAX_OPEN_BYTES)) {
     const start = offset - reach <= floor ? floor : yield* lineStart(source, offset - reach);
@@ -120,8 +127,8 @@ function* isInsideQuotes(source: Source, delimiter: number, floor: number, offse
     const reader = new LineReader(source, start, offset);
     try {
       for (let text; (text = yield* reader.next()) !== undefined;) {
-        fromOutside = scanQuotes(text, delimiter, fromOutside > 0) & INSIDE;
-        const flags = scanQuotes(text, delimiter, fromInside > 0);
+        fromOutside = scanQuotes(text, separator, fromOutside > 0) & INSIDE;
+        const flags = scanQuotes(text, separator, fromInside > 0);
         fromInside = flags & INSIDE;
         closed |= flags & CLOSED;
       }
@@ -135,17 +142,16 @@ function* isInsideQuotes(source: Source, delimiter: number, floor: number, offse
 }
 
 /** Where the first record that starts at or after `offset` does so. `floor` is where the file's first record starts. */
-export function* recordStart(source: Source, delimiter: string, floor: number, offset: number): Steps<never, number> {
+export function* recordStart(source: Source, separator: string, floor: number, offset: number): Steps<never, number> {
   if (offset <= floor) return floor;
-  const code = delimiter.charCodeAt(0);
   const start = yield* lineStart(source, offset);
-  if (start === Infinity || !(yield* isInsideQuotes(source, code, floor, start))) return start;
+  if (start === Infinity || !(yield* isInsideQuotes(source, separator, floor, start))) return start;
   const reader = new LineReader(source, start, Infinity);
   try {
     for (let text, length = 0; (text = yield* reader.next()) !== undefined; length += text.length) {
       if (length > MAX_OPEN_BYTES) throw new KindlingError(`${yield* reader.place(0)}: ${OPEN_TOO_LONG}`);
       const lines = splitLines(text);
-      const last = lines.findIndex((line) => !(scanQuotes(line, code, true) & INSIDE));
+      const last = lines.findIndex((line) => !(scanQuotes(line, separator, true) & INSIDE));
       if (last >= 0) return yield* skipLines(source, start, reader.linesDone + last + 1);
       reader.linesDone += lines.length;
     }

@@ -1,8 +1,9 @@
 import { KindlingError } from "../../core/errors.ts";
+import { readFileRange } from "../local_file.ts";
 import type { Encoder, Encoding, Sink, Split } from "./format.ts";
 import { toJson } from "./json_text.ts";
 import type { CsvSaveOptions } from "./options.ts";
-import { asRow, isStruct } from "./rows.ts";
+import { asRow, MAX_COLUMNS } from "./rows.ts";
 import { TEXT_FLUSH_BYTES } from "./text.ts";
 
 /** What a spreadsheet may run. Apostrophes before it are escaped too, so that the escaping can be undone. */
@@ -15,8 +16,13 @@ export function unescapeFormula(cell: string): string {
 }
 
 class CsvEncoder implements Encoder {
-  #names: readonly string[] | undefined;
+  /** Set once a record has brought a new column, since the header and the earlier rows then need rewriting. */
+  convert?: (from: string, to: Sink) => void;
+  #names: string[];
   #known = new Set<string>();
+  #rows = 0;
+  /** For each row that brought new columns, how many columns there then were. */
+  #widths = new Map<number, number>();
   #text = "";
   #escaped = false;
   #delimiter: string;
@@ -26,6 +32,7 @@ class CsvEncoder implements Encoder {
   #needsCare: RegExp;
 
   constructor(private readonly sink: Sink, private readonly options: Omit<CsvSaveOptions, "compression">) {
+    this.#names = [...options.columns ?? []];
     this.#delimiter = options.delimiter ?? ",";
     const special = `["\\r\\n\\t,;|${RegExp.escape(this.#delimiter)}]`;
     this.#needsQuotes = new RegExp(`${special}|^\\s|\\s$|^$`);
@@ -35,20 +42,14 @@ class CsvEncoder implements Encoder {
   add(record: unknown): number {
     const { columns, header = true } = this.options;
     const before = this.#text.length;
-    const names = this.#names ?? this.#begin(record, columns, header);
-    let line = "";
-    if (Array.isArray(record)) {
-      if (record.length > names.length) throw this.#misfit(`${record.length} items`);
-      for (let i = 0; i < names.length; i++) {
-        line += i > 0 ? this.#delimiter + this.#cell(record[i]) : this.#cell(record[i]);
-      }
-    } else {
-      const row = asRow(record, columns);
-      if (!columns) this.#checkNames(row, names);
-      for (let i = 0; i < names.length; i++) {
-        line += i > 0 ? this.#delimiter + this.#cell(row[names[i]]) : this.#cell(row[names[i]]);
-      }
-    }
+    const names = this.#names;
+    const row = asRow(record, columns);
+    if (columns) this.#checkColumns(record, row);
+    else this.#addNames(row);
+    if (names.length === 0) throw new KindlingError(`Cannot save ${Deno.inspect(record)} as CSV: it has no columns`);
+    if (this.#rows++ === 0 && header) this.#text = this.#header();
+    let line = this.#cell(row[names[0]]);
+    for (let i = 1; i < names.length; i++) line += this.#delimiter + this.#cell(row[names[i]]);
     // A row of nothing but delimiters would be read as no row.
     this.#text += line.length < names.length ? `""${line}\n` : line + "\n";
     return this.#text.length - before;
@@ -66,34 +67,54 @@ class CsvEncoder implements Encoder {
     };
   }
 
-  #begin(record: unknown, columns: readonly string[] | undefined, header: boolean): readonly string[] {
-    const names = columns ?? Object.keys(asRow(record));
-    if (names.length === 0) throw new KindlingError(`Cannot save ${Deno.inspect(record)} as CSV: it has no columns`);
-    if (isStruct(record) && !names.some((name) => name in record)) {
-      throw new KindlingError(`None of the columns ${JSON.stringify(names)} is in the record ${Deno.inspect(record)}`);
-    }
-    if (header) this.#text += names.map((name) => this.#cell(name)).join(this.#delimiter) + "\n";
-    this.#known = new Set(names);
-    return this.#names = names;
+  #header(): string {
+    return this.#names.map((name) => this.#cell(name)).join(this.#delimiter) + "\n";
   }
 
-  #checkNames(row: Record<string, unknown>, names: readonly string[]): void {
-    let i = 0;
+  #checkColumns(record: unknown, row: Record<string, unknown>): void {
+    const names = this.#names;
+    const fits = Array.isArray(record)
+      ? record.length <= names.length
+      : this.#rows > 0 || names.some((name) => name in row);
+    if (!fits) {
+      throw new KindlingError(`The record ${Deno.inspect(record)} does not fit the columns ${JSON.stringify(names)}`);
+    }
+  }
+
+  #addNames(row: Record<string, unknown>): void {
+    let place = 0;
     for (const name in row) {
-      if (name !== names[i++] && !this.#known.has(name)) throw this.#misfit(`the property "${name}"`);
+      if (name === this.#names[place++] || this.#known.has(name)) continue;
+      if (this.#names.length === MAX_COLUMNS) throw new KindlingError(`Cannot save over ${MAX_COLUMNS} columns as CSV`);
+      this.#known.add(name);
+      this.#widths.set(this.#rows, this.#names.push(name));
+      if (this.#rows > 0) this.convert = this.#widen;
     }
   }
 
-  #misfit(what: string): KindlingError {
-    return new KindlingError(
-      `A record has ${what}, but the CSV columns are ${JSON.stringify(this.#names)}. ` +
-        "Name them all with { columns: [...] }",
-    );
+  /** Copies the file with the full header, and with empty cells added to the rows that are short of it. */
+  #widen(from: string, to: Sink): void {
+    const { header = true } = this.options;
+    if (header) to(this.#header());
+    const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
+    let [row, width, isQuoted] = [header ? -1 : 0, 0, false];
+    for (const piece of readFileRange(from, 0, Deno.statSync(from).size)) {
+      let text = "";
+      for (const [token] of decoder.decode(piece, { stream: true }).matchAll(/["\n]|[^"\n]+/g)) {
+        if (token === '"') isQuoted = !isQuoted;
+        const endsRow = token === "\n" && !isQuoted;
+        if (endsRow) width = this.#widths.get(row) ?? width;
+        if (row >= 0) text += endsRow ? this.#delimiter.repeat(this.#names.length - width) + token : token;
+        if (endsRow) row++;
+      }
+      to(text);
+    }
   }
 
   #cell(value: unknown): string {
     if (typeof value === "string") return this.#needsCare.test(value) ? this.#careful(value) : value;
-    if (value === null || value === undefined) return "";
+    // A column named, say, "constructor" finds a function in a record that lacks it.
+    if (value === null || value === undefined || typeof value === "function") return "";
     if (typeof value === "number" && this.#delimiter === ",") return "" + value;
     if (value instanceof Date) return this.#quoted(value.toJSON() ?? "");
     const isPrimitive = typeof value === "number" || typeof value === "bigint" || typeof value === "boolean";

@@ -23,9 +23,33 @@ function parseFrom(lines: string[], index: number, records: unknown[]): { index:
     const line = lines[index];
     if (line === "") continue;
     try {
-      records.push(JSON.parse(line));
+      records.push(parseLine(line));
     } catch (error) {
-      if (line.trim() !== "") return { index, cause: (error as Error).message.replace(/ \(line 1 column \d+\)$/, "") };
+      if (line.trim() === "") continue;
+      const hint = /^\s*[[{]\s*$/.test(line) ? ". JSON Lines has a whole value on each line" : "";
+      return { index, cause: (error as Error).message.replace(/ \(line 1 column \d+\)$/, "") + hint };
     }
   }
+}
+
+function parseLine(line: string): unknown {
+  return hasLongDigits(line) ? JSON.parse(line, keepDigits as Parameters<JSON["parse"]>[1]) : JSON.parse(line);
+}
+
+/** Whether 16 digits stand in a row, other than after a point or a quote. Such a run covers one of every 16th place. */
+function hasLongDigits(line: string): boolean {
+  const isDigit = (at: number): boolean => (line.charCodeAt(at) - 48) >>> 0 < 10;
+  for (let at = 15; at < line.length; at += 16) {
+    if (!isDigit(at)) continue;
+    let start = at;
+    while (start > 0 && isDigit(start - 1)) start--;
+    while (at + 1 < line.length && isDigit(at + 1)) at++;
+    if (at - start >= 15 && line[start - 1] !== "." && line[start - 1] !== '"') return true;
+  }
+  return false;
+}
+
+/** An integer whose digits a number would change, such as a 64-bit id, becomes a bigint. */
+function keepDigits(_key: string, value: unknown, { source }: { source: string }): unknown {
+  return typeof value === "number" && /^-?\d{16,}$/.test(source) && String(value) !== source ? BigInt(source) : value;
 }

@@ -53,6 +53,8 @@ function fits(type: ParquetType, value: unknown): boolean {
 export class ColumnType {
   /** Absent while there have only been nulls. */
   kind: Kind | undefined;
+  /** A dictionary would take -0 for 0. */
+  hasNegativeZero = false;
   /** A struct's fields, or a list's `element`. */
   #children = new Map<string, ColumnType>();
   #top: ColumnType;
@@ -67,6 +69,7 @@ export class ColumnType {
     const top = this.#top;
     if (value === null || value === undefined || top.kind === "json") return;
     const kind = kindOf(value);
+    if (Object.is(value, -0)) top.hasNegativeZero = true;
     if (kind === "timestamp" && Number.isNaN(+value)) throw this.#refuse("an invalid date");
     if (kind === "int64" && value !== BigInt.asIntN(64, value as bigint)) throw this.#refuse(`${value}, over 64 bits`);
     if (this.declared) {

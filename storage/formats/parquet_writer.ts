@@ -9,13 +9,12 @@ import { toJson } from "./json_text.ts";
 import { batchesIn, ObjectEncoder } from "./object.ts";
 import type { ParquetSaveOptions } from "./options.ts";
 import { COLUMNS_KEY, ColumnType } from "./parquet_schema.ts";
-import { asRow } from "./rows.ts";
+import { asRow, MAX_COLUMNS } from "./rows.ts";
 
 type Library = Awaited<ReturnType<typeof loadHyparquetWriter>>;
 
 const GROUP_ROWS = 65_536;
 const GROUP_BYTES = 16 * 2 ** 20;
-const MAX_COLUMNS = 10_000;
 const CODECS = { none: "UNCOMPRESSED", snappy: "SNAPPY", gzip: "GZIP", zstd: "ZSTD" } as const;
 const compressors = {
   GZIP: (bytes: Uint8Array) => gzipSync(bytes),
@@ -71,7 +70,10 @@ class ParquetEncoder implements Encoder {
       bytes.index = 0;
     };
     for (const values of rowGroups(from, columns)) {
-      writer.write({ columnData: columns.map(({ name }, i) => ({ name, data: values[i] })), rowGroupSize: Infinity });
+      const columnData = columns.map(({ name, hasNegativeZero }, i) => {
+        return { name, data: values[i], encoding: hasNegativeZero ? "PLAIN" as const : undefined };
+      });
+      writer.write({ columnData, rowGroupSize: Infinity });
       drain();
     }
     writer.finish();

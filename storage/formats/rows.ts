@@ -2,6 +2,9 @@
 
 import { compile } from "../../core/compile.ts";
 
+/** The most columns that a saved table may have. */
+export const MAX_COLUMNS = 16_384;
+
 const MAX_COMPILED_COLUMNS = 500;
 const builders = new Map<string, unknown>();
 

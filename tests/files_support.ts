@@ -1,0 +1,122 @@
+// Drives storage/input.ts and storage/output.ts in this thread, so that a property test can try thousands of cases.
+
+import { join } from "node:path";
+import { emptyMetrics } from "../core/metrics.ts";
+import {
+  type InputFormat,
+  type InputOptions,
+  type InputPartition,
+  type Paths,
+  planInput,
+  readInput,
+} from "../storage/input.ts";
+import { beginSave, openPart, type OutputFormat, type OutputOptions, type SaveSpec } from "../storage/output.ts";
+
+/** A temporary folder, removed at the end of its scope. */
+export class Folder implements Disposable {
+  readonly root = Deno.realPathSync(Deno.makeTempDirSync({ prefix: "kindling-files-" }));
+
+  /** The path of a name in it. */
+  path(name: string): string {
+    return join(this.root, name);
+  }
+
+  /** Writes a file, making its folders, and gives its path. */
+  write(name: string, data: string | Uint8Array): string {
+    Deno.mkdirSync(join(this.path(name), ".."), { recursive: true });
+    Deno.writeFileSync(this.path(name), typeof data === "string" ? new TextEncoder().encode(data) : data);
+    return this.path(name);
+  }
+
+  /** Every file below a name, and every empty folder with a slash after it. */
+  tree(name = ""): string[] {
+    return [...Deno.readDirSync(this.path(name))].flatMap((entry) => {
+      if (!entry.isDirectory) return [entry.name];
+      const below = this.tree(join(name, entry.name));
+      return (below.length > 0 ? below : [""]).map((child) => `${entry.name}/${child}`);
+    }).sort();
+  }
+
+  [Symbol.dispose](): void {
+    Deno.removeSync(this.root, { recursive: true });
+  }
+}
+
+/** The records of some partitions, in order. */
+export async function readPartitions(
+  format: InputFormat,
+  partitions: InputPartition[],
+  options: InputOptions = {},
+  metrics = emptyMetrics(),
+): Promise<unknown[]> {
+  const records: unknown[] = [];
+  for (const partition of structuredClone(partitions)) {
+    for await (const chunk of await readInput(format, partition, options, { metrics, directory: "" })) {
+      for (let i = 0; i < chunk.length; i++) records.push(Array.isArray(chunk) ? chunk[i] : chunk.get(i));
+    }
+  }
+  return records;
+}
+
+/** The records at some paths, read in at least this many partitions. */
+export async function read(
+  format: InputFormat,
+  paths: Paths,
+  options: InputOptions = {},
+  partitions = 1,
+): Promise<unknown[]> {
+  return await readPartitions(format, await planInput(format, paths, options, { partitions, parallelism: 2 }), options);
+}
+
+/** A file's records, read in two splits that meet at a byte. */
+export async function readCutAt(
+  format: InputFormat,
+  path: string,
+  cut: number,
+  options: InputOptions = {},
+): Promise<unknown[]> {
+  const [{ splits: [whole] }] = await planInput(format, path, options, { partitions: 1, parallelism: 1 });
+  return await readPartitions(
+    format,
+    [{ splits: [{ ...whole, end: cut }] }, { splits: [{ ...whole, start: cut }] }],
+    options,
+  );
+}
+
+/** Starts an attempt at a part, and adds records to it. */
+export async function attempt(
+  spec: SaveSpec,
+  partition: number,
+  records: Iterable<unknown>,
+  directory = "",
+): ReturnType<typeof openPart> {
+  const writer = await openPart(structuredClone(spec), partition, 0, { metrics: emptyMetrics(), directory });
+  try {
+    for (const record of records) writer.add(record);
+  } catch (error) {
+    await writer.abort();
+    throw error;
+  }
+  return writer;
+}
+
+/** Saves partitions of records. */
+export async function save(
+  format: OutputFormat,
+  path: string,
+  partitions: Iterable<unknown>[],
+  options: OutputOptions = {},
+): Promise<void> {
+  using scratch = new Folder();
+  const { spec, commit, abort } = await beginSave(path, format, options);
+  const parts = [];
+  try {
+    for (const [i, records] of partitions.entries()) {
+      parts.push(await (await attempt(spec, i, records, scratch.root)).close());
+    }
+  } catch (error) {
+    await abort();
+    throw error;
+  }
+  await commit(structuredClone(parts));
+}
