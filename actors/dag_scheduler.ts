@@ -193,10 +193,9 @@ export class DagScheduler implements Actor<DagMessage> {
 
   #finish(stage: Stage): void {
     const { shuffle, job } = stage;
-    if (stage.status === "succeeded") return;
     this.#stopAttempt(stage, true);
     stage.blamed = [];
-    if (stage.status !== "pending") this.#endStage(stage, "succeeded");
+    if (stage.status === "running" || stage.status === "failed") this.#endStage(stage, "succeeded");
     if (!shuffle) {
       this.#changes.handOut(job);
       const values = job.spec.partitions.map((partition) => job.values.get(partition));

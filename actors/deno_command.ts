@@ -17,7 +17,8 @@ export function denoCommand(entry: URL): { args: string[]; cwd: string } {
   // `deno eval` looks for deno.json from its working directory, as `deno run` does from a local script's folder.
   const cwd = local ? dirname(fileURLToPath(Deno.mainModule)) : Deno.cwd();
   if (!configured && /^https?:/.test(Deno.mainModule)) flags.push("--no-config");
-  return { args: ["eval", "--quiet", ...flags, `import ${JSON.stringify(entry.href)};`], cwd };
+  // Tasks see the script's arguments, as they do in a thread.
+  return { args: ["eval", "--quiet", ...flags, "--", `import ${JSON.stringify(entry.href)};`, ...Deno.args], cwd };
 }
 
 /** The flags among Deno's arguments that bear on how imports resolve. */

@@ -1,6 +1,6 @@
 import { setImmediate, setInterval, setTimeout } from "node:timers";
 import { getHeapStatistics } from "node:v8";
-import { parentPort, workerData } from "node:worker_threads";
+import { workerData } from "node:worker_threads";
 import { FetchFailedError, JobCancelledError, RemoteReadError } from "../core/errors.ts";
 import type {
   ExecutorEnvironment,
@@ -32,23 +32,36 @@ const HEAP_CHECK_MILLIS = 250;
 /** How long a task may go on after an error of its own went uncaught. It may be waiting for the code that threw. */
 const UNCAUGHT_GRACE_MILLIS = 1000;
 
+type CreateRuntime = (environment: ExecutorEnvironment) => TaskRuntime;
+
 /** Makes this worker thread an executor. */
-export function runExecutor(createRuntime: (environment: ExecutorEnvironment) => TaskRuntime): void {
-  const port = parentPort!;
+export function runExecutor(createRuntime: CreateRuntime): void {
+  const port: MessagePort = workerData.port;
+  port.onmessage = ({ data: setup }) => {
+    try {
+      start(port, setup, createRuntime);
+    } catch (error) {
+      const ended = { type: "executorEnded", executorId: setup.executorId, reason: "it could not start" } as const;
+      port.postMessage({ ...ended, thrown: captureThrown(error) } satisfies FromExecutor);
+    }
+  };
+}
+
+function start(port: MessagePort, setup: ExecutorSetup, createRuntime: CreateRuntime): void {
   const send = (message: FromExecutor): void => {
     port.postMessage(message, "buffers" in message ? transferable(message.buffers) : []);
   };
-  const executor = new Executor(workerData, send, createRuntime);
+  const executor = new Executor(setup, send, createRuntime);
   const mailbox = new Mailbox<ToExecutor>(new Dispatcher((error) => executor.end("it broke", captureThrown(error))));
   mailbox.actor = executor;
-  port.on("message", (message: ToExecutor) => mailbox.send(message));
+  port.onmessage = ({ data }) => mailbox.send(data);
 
   addEventListener("error", (event) => executor.uncaught(event, event.error));
   addEventListener("unhandledrejection", (event) => executor.uncaught(event, event.reason));
   // When the heap fills inside a promise or a message handler, Deno drops that code without a word and raises the limit.
   const heapLimit = getHeapStatistics().heap_size_limit;
   setInterval(() => getHeapStatistics().heap_size_limit > heapLimit && executor.end(OUT_OF_MEMORY), HEAP_CHECK_MILLIS);
-  send({ type: "executorReady", executorId: workerData.executorId });
+  send({ type: "executorReady", executorId: setup.executorId });
 }
 
 /** Runs one task at a time on its thread, and gives the runtime its link to the rest of the engine. */
@@ -66,7 +79,7 @@ class Executor implements Actor<ToExecutor> {
   constructor(
     private readonly setup: ExecutorSetup,
     private readonly send: (message: FromExecutor) => void,
-    createRuntime: (environment: ExecutorEnvironment) => TaskRuntime,
+    createRuntime: CreateRuntime,
   ) {
     const { executorId, hostId, directory, settings, shared } = setup;
     this.#released = setup.released;

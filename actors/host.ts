@@ -135,13 +135,14 @@ export class Host implements Actor<ToHost> {
   async #endExecutor(executorId: string): Promise<void> {
     const executor = this.#executors.get(executorId);
     this.#executors.delete(executorId);
-    executor?.fetches.forEach((fetch) => fetch.close());
+    if (executor) closeFetches(executor);
     await executor?.handle.end();
   }
 
   #fromExecutor(executorId: string, message: FromExecutor): void {
     const executor = this.#executors.get(executorId);
     if (!executor) return;
+    if (message.type === "taskEnded") closeFetches(executor);
     if (message.type !== "request") return this.send(message);
     replyTo(message, (request) => this.#answer(executorId, executor, request))
       .then((reply) => this.#executors.get(executorId)?.handle.send(reply));
@@ -233,4 +234,9 @@ export class Host implements Actor<ToHost> {
       throw error;
     }
   }
+}
+
+function closeFetches({ fetches }: Executor): void {
+  fetches.forEach((fetch) => fetch.close());
+  fetches.clear();
 }

@@ -62,7 +62,10 @@ export class Server<In, Out> {
     if (!this.#closed) this.#listener.close();
     this.#closed = true;
     for (const connection of this.#connections.keys()) connection.close();
+    // What is awaited here doesn't hold the process open.
+    const keepAlive = setInterval(() => {}, 1000);
     await Promise.all([this.#accepting, ...this.#connections.values()]);
+    clearInterval(keepAlive);
   }
 
   async #accept(): Promise<void> {

@@ -21,7 +21,7 @@ export interface Address {
   readonly port: number;
 }
 
-/** What an executor's thread is started with. */
+/** The first message to an executor's thread. */
 export interface ExecutorSetup {
   readonly executorId: string;
   readonly hostId: string;

@@ -24,8 +24,7 @@ export class Scratch {
       // The lock gets its name only once it is held, or another process could sweep this folder away.
       const unnamed = join(path, "new.lock");
       this.#lock = Deno.openSync(unnamed, { read: true, write: true, createNew: true });
-      this.#lock.lockSync(true);
-      Deno.renameSync(unnamed, join(path, LOCK));
+      if (tryLock(this.#lock)) Deno.renameSync(unnamed, join(path, LOCK));
     } catch (cause) {
       this.#lock?.close();
       if (path !== undefined) removeTree(path);
@@ -61,9 +60,18 @@ export class Scratch {
 export function removeIfAbandoned(path: string): void {
   try {
     using lock = Deno.openSync(join(path, LOCK));
-    if (lock.tryLockSync(true)) removeTree(path);
+    if (tryLock(lock)) removeTree(path);
   } catch {
     // It is another user's, or not a scratch folder.
+  }
+}
+
+/** Some network file systems have no locks. Folders there are never swept. */
+function tryLock(file: Deno.FsFile): boolean {
+  try {
+    return file.tryLockSync(true);
+  } catch {
+    return false;
   }
 }
 

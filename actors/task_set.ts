@@ -101,7 +101,10 @@ export class TaskSet {
     for (const task of [...this.#queued].reverse()) {
       if (this.#retries.has(task)) continue;
       const preferred = task.request.preferred.filter((copy) => this.placement.usable.has(copy.executorId));
-      const keys = preferred.map((copy) => copy.tier === "memory" ? `on ${copy.executorId}` : `at ${copy.hostId}`);
+      // A replica has no address until its executor has adopted it.
+      const keys = preferred.map(({ tier, address, executorId, hostId }) =>
+        tier === "memory" || address === undefined ? `on ${executorId}` : `at ${hostId}`
+      );
       for (const key of keys.length > 0 ? [...keys, "elsewhere"] : ["anywhere"]) {
         if (!places.get(key)?.push(task)) places.set(key, [task]);
       }

@@ -57,7 +57,7 @@ function captureValue(value: unknown): Thrown {
 function captureError(error: Error, within: readonly unknown[]): Thrown {
   const errors = error instanceof AggregateError ? error.errors : undefined;
   const properties = Object.entries(Object.getOwnPropertyDescriptors(error))
-    .filter(([key, property]) => "value" in property && !["name", "message", "stack"].includes(key))
+    .filter(([key, property]) => "value" in property && !["message", "stack"].includes(key))
     .filter(([key]) => !(errors && key === "errors"))
     .map(([key, { value, enumerable }]) => ({ key, enumerable: !!enumerable, thrown: captureThrown(value, within) }));
   return {
