@@ -18,7 +18,7 @@ export function denoCommand(entry: URL): { args: string[]; cwd: string } {
   const cwd = local ? dirname(fileURLToPath(Deno.mainModule)) : Deno.cwd();
   if (!configured && /^https?:/.test(Deno.mainModule)) flags.push("--no-config");
   // Tasks see the script's arguments, as they do in a thread.
-  return { args: ["eval", "--quiet", ...flags, "--", `import ${JSON.stringify(entry.href)};`, ...Deno.args], cwd };
+  return { args: ["eval", "--quiet", ...flags, `import ${JSON.stringify(entry.href)};`, "--", ...Deno.args], cwd };
 }
 
 /** The flags among Deno's arguments that bear on how imports resolve. */

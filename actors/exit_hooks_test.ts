@@ -24,7 +24,7 @@ async function script(body: string, { kind = "local", flags = ["-A"], harness = 
     for (const [name, text] of Object.entries({ ...files, "main.js": main })) {
       Deno.writeTextFileSync(join(cwd, name), text);
     }
-    const args = ["run", "--no-prompt", "--quiet", ...flags, "main.js"];
+    const args = ["run", "--no-prompt", "--quiet", ...flags, "main.js", "--no-config"];
     const output = await new Deno.Command(Deno.execPath(), { args, cwd, env: { NO_COLOR: "1" } }).output();
     const [stdout, stderr] = [output.stdout, output.stderr].map((bytes) => new TextDecoder().decode(bytes));
     const left = existsSync(join(cwd, "scratch")) ? [...Deno.readDirSync(join(cwd, "scratch"))] : [];
@@ -79,8 +79,8 @@ Deno.test("a script that handles signals and errors itself keeps its context", a
 Deno.test("executor processes resolve imports as the driver does, and clean up when it is killed", async () => {
   const files = { "lib.js": "export default 42", "map.json": `{ "imports": { "lib": "./lib.js" } }` };
   const body =
-    `console.log(await harness.run(async () => [(await import("lib")).default, Deno.cwd()].join()).then(String)
-    === [42, Deno.cwd()].join()); ${BUSY} Deno.kill(Deno.pid, "SIGKILL")`;
+    `console.log(await harness.run(async () => [(await import("lib")).default, Deno.cwd(), Deno.args].join()).then(String)
+    === [42, Deno.cwd(), "--no-config"].join()); ${BUSY} Deno.kill(Deno.pid, "SIGKILL")`;
   for (
     const options of [{ files: { ...files, "deno.json": files["map.json"] } }, {
       files,
