@@ -65,8 +65,8 @@ export async function beginSave(path: string | URL, format: OutputFormat, option
   };
 }
 
-/** Starts one attempt at a partition's part. Attempts never share a file, whatever their `_taskId`. */
-export async function openPart(spec: SaveSpec, partition: number, _taskId: number, io: TaskIo): Promise<PartWriter> {
+/** Starts one attempt at a partition's part. Attempts never share a file. */
+export async function openPart(spec: SaveSpec, partition: number, io: TaskIo): Promise<PartWriter> {
   const { format, options, staging } = spec;
   const { PartWriter } = await import("./formats/part_writer.ts");
   const encoding = await ENCODINGS[format](options);

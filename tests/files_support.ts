@@ -90,7 +90,7 @@ export async function attempt(
   records: Iterable<unknown>,
   directory = "",
 ): ReturnType<typeof openPart> {
-  const writer = await openPart(structuredClone(spec), partition, 0, { metrics: emptyMetrics(), directory });
+  const writer = await openPart(structuredClone(spec), partition, { metrics: emptyMetrics(), directory });
   try {
     for (const record of records) writer.add(record);
   } catch (error) {

@@ -167,5 +167,17 @@ export function cellReader(
   const usual = options.delimiter === ";" ? undefined : ".";
   const read = careful((cell) => toNumber(cell, mark, usual));
   const plain = (mark ?? usual) === "." ? PLAIN_NUMBER : /^-?\d+$/;
-  return (cell) => plain.test(cell) ? Number(cell) : read(cell);
+  return (cell) => smallInteger(cell) ?? (plain.test(cell) ? Number(cell) : read(cell));
+}
+
+/** The commonest numbers, read several times faster than by `Number`. */
+function smallInteger(cell: string): number | undefined {
+  if (cell.length === 0 || cell.length > 9) return undefined;
+  let value = 0;
+  for (let i = 0; i < cell.length; i++) {
+    const digit = cell.charCodeAt(i) - 48;
+    if (digit < 0 || digit > 9) return undefined;
+    value = value * 10 + digit;
+  }
+  return value;
 }

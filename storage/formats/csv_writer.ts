@@ -27,16 +27,12 @@ class CsvEncoder implements Encoder {
   #escaped = false;
   #delimiter: string;
   /** Cells with any likely delimiter are quoted, so that a reader finds the real one. */
-  #needsQuotes: RegExp;
-  /** Most strings fail this one test, and are written as they are. */
-  #needsCare: RegExp;
+  #special: RegExp;
 
   constructor(private readonly sink: Sink, private readonly options: Omit<CsvSaveOptions, "compression">) {
     this.#names = [...options.columns ?? []];
     this.#delimiter = options.delimiter ?? ",";
-    const special = `["\\r\\n\\t,;|${RegExp.escape(this.#delimiter)}]`;
-    this.#needsQuotes = new RegExp(`${special}|^\\s|\\s$|^$`);
-    this.#needsCare = new RegExp(`${special}|^[-'=+@＝＋－＠\\s]|\\s$|^$`);
+    this.#special = new RegExp(`["\\r\\n\\t,;|${RegExp.escape(this.#delimiter)}]`);
   }
 
   add(record: unknown): number {
@@ -112,23 +108,29 @@ class CsvEncoder implements Encoder {
   }
 
   #cell(value: unknown): string {
-    if (typeof value === "string") return this.#needsCare.test(value) ? this.#careful(value) : value;
+    if (typeof value === "string") return this.#string(value);
     // A column named, say, "constructor" finds a function in a record that lacks it.
     if (value === null || value === undefined || typeof value === "function") return "";
     if (typeof value === "number" && this.#delimiter === ",") return "" + value;
     if (value instanceof Date) return this.#quoted(value.toJSON() ?? "");
     const isPrimitive = typeof value === "number" || typeof value === "bigint" || typeof value === "boolean";
-    return isPrimitive ? this.#quoted(String(value)) : this.#careful(toJson(value));
+    return isPrimitive ? this.#quoted(String(value)) : this.#string(toJson(value));
   }
 
-  #careful(text: string): string {
-    if (this.options.escapeFormulas === false || !FORMULA.test(text) || NUMBER.test(text)) return this.#quoted(text);
+  #string(text: string): string {
+    const first = text === "" ? 0 : text.charCodeAt(0);
+    const startsPlainly = (first >= 0x41 && first <= 0x7e) || (first >= 0x30 && first <= 0x39);
+    if (startsPlainly || this.options.escapeFormulas === false || !FORMULA.test(text) || NUMBER.test(text)) {
+      return this.#quoted(text);
+    }
     this.#escaped = true;
     return this.#quoted("'" + text);
   }
 
+  /** Quotes also tell an empty string from null, and keep spaces at the ends from being trimmed. */
   #quoted(text: string): string {
-    return this.#needsQuotes.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
+    const isBare = !this.#special.test(text) && text !== "" && text.trim().length === text.length;
+    return isBare ? text : `"${text.replaceAll('"', '""')}"`;
   }
 }
 

@@ -1,6 +1,6 @@
 // What the formats made of lines share. As in Spark, a line ends at LF, CRLF or a lone CR.
 
-import { Buffer, isUtf8 } from "node:buffer";
+import { Buffer, isAscii, isUtf8 } from "node:buffer";
 import { KindlingError } from "../../core/errors.ts";
 import { type ByteReader, PIECE_BYTES } from "../files/file_system.ts";
 import { type Steps, wait } from "../files/steps.ts";
@@ -183,7 +183,8 @@ export class LineReader {
     const bytes = this.#buffer.subarray(0, cut);
     let text: string;
     try {
-      text = utf8.decode(bytes);
+      // ASCII needs no decoding, and copying it is several times faster.
+      text = isAscii(bytes) ? bytes.toString("latin1") : utf8.decode(bytes);
     } catch {
       const index = splitLines(bytes.toString("latin1")).findIndex((line) => !isUtf8(Buffer.from(line, "latin1")));
       throw wrongEncoding(yield* this.place(index));

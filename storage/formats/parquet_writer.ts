@@ -1,6 +1,7 @@
 // A Parquet file has one schema for all its rows. So records are first kept as an object file while their types are
 // gathered, and then converted a row group at a time.
 
+import { Buffer } from "node:buffer";
 import { gzipSync, zstdCompressSync } from "node:zlib";
 import { KindlingError } from "../../core/errors.ts";
 import { loadHyparquetWriter } from "../../deps.ts";
@@ -12,6 +13,7 @@ import { COLUMNS_KEY, ColumnType } from "./parquet_schema.ts";
 import { asRow, MAX_COLUMNS } from "./rows.ts";
 
 type Library = Awaited<ReturnType<typeof loadHyparquetWriter>>;
+type ColumnData = Parameters<InstanceType<Library["ParquetWriter"]>["write"]>[0]["columnData"][number];
 
 const GROUP_ROWS = 65_536;
 const GROUP_BYTES = 16 * 2 ** 20;
@@ -25,6 +27,22 @@ const compressors = {
 function cellOf(kind: ColumnType["kind"], value: unknown): unknown {
   if (value === null || value === undefined) return null;
   return kind === "json" ? JSON.parse(toJson(value)) : kind === "int64" ? BigInt(value as number) : value;
+}
+
+/** One column of a row group, with how to encode it. */
+function columnData({ name, kind, hasNegativeZero }: ColumnType, values: unknown[]): ColumnData {
+  if (hasNegativeZero) return { name, data: values, encoding: "PLAIN" };
+  const sample = values.slice(0, 4000);
+  if (kind !== "string" || new Set(sample).size < sample.length / 2) return { name, data: values };
+  // A dictionary is no use here. Then the library encodes each string alone, which is several times slower than this.
+  const text = values.join("");
+  const { buffer, byteOffset, length } = Buffer.from(text);
+  if (length > text.length) return { name, data: values };
+  let end = byteOffset;
+  const views = (values as (string | null)[]).map((value) => {
+    return value === null ? null : new Uint8Array(buffer, (end += value.length) - value.length, value.length);
+  });
+  return { name, data: views, encoding: "PLAIN", statistics: false };
 }
 
 class ParquetEncoder implements Encoder {
@@ -70,10 +88,7 @@ class ParquetEncoder implements Encoder {
       bytes.index = 0;
     };
     for (const values of rowGroups(from, columns)) {
-      const columnData = columns.map(({ name, hasNegativeZero }, i) => {
-        return { name, data: values[i], encoding: hasNegativeZero ? "PLAIN" as const : undefined };
-      });
-      writer.write({ columnData, rowGroupSize: Infinity });
+      writer.write({ columnData: columns.map((column, i) => columnData(column, values[i])), rowGroupSize: Infinity });
       drain();
     }
     writer.finish();
