@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { setImmediate } from "node:timers";
 import { KindlingError } from "../core/errors.ts";
 import type { HostEnvironment, HostServices } from "../core/execution.ts";
 import { ExecutorHandle } from "./executor_handle.ts";
@@ -106,8 +107,7 @@ export class Host implements Actor<ToHost> {
     if (source.kind === "block") {
       for await (const piece of this.#services.read(source.request)) yield new Uint8Array(piece);
     } else if (source.kind === "payload") {
-      const bytes = await this.#payload(source.id, true);
-      for (let at = 0; at < bytes.length; at += PIECE_BYTES) yield bytes.subarray(at, at + PIECE_BYTES);
+      yield* inPieces(await this.#payload(source.id, true));
     } else {
       using file = await Deno.open(source.path);
       const buffer = new Uint8Array(PIECE_BYTES);
@@ -191,7 +191,8 @@ export class Host implements Actor<ToHost> {
     const shared = new Uint8Array(new SharedArrayBuffer(buffers?.[0].length ?? holder.length));
     try {
       let filled = 0;
-      for await (const piece of buffers ?? piecesOf(this.#open(holder.hostId, [{ kind: "payload", id }]))) {
+      const pieces = buffers ? inPieces(buffers[0]) : piecesOf(this.#open(holder.hostId, [{ kind: "payload", id }]));
+      for await (const piece of pieces) {
         shared.set(piece, filled);
         filled += piece.length;
       }
@@ -239,4 +240,12 @@ export class Host implements Actor<ToHost> {
 function closeFetches({ fetches }: Executor): void {
   fetches.forEach((fetch) => fetch.close());
   fetches.clear();
+}
+
+/** Lets the event loop turn between pieces, so that copying a large payload holds up no heartbeat. */
+async function* inPieces(bytes: Uint8Array): AsyncIterable<Uint8Array> {
+  for (let at = 0; at < bytes.length; at += PIECE_BYTES) {
+    if (at > 0) await new Promise((resolve) => setImmediate(resolve));
+    yield bytes.subarray(at, at + PIECE_BYTES);
+  }
 }
