@@ -51,7 +51,7 @@ export class History {
       case "jobEnd":
         return this.#endJob(event);
       case "stageStart":
-        return this.#stages.get(event.stageId)?.start(event.numTasks, event.time);
+        return this.#startStage(event);
       case "stageEnd":
         return this.#stages.get(event.stageId)?.end(event.status, event.time, event.error);
       case "taskStart":
@@ -167,6 +167,20 @@ export class History {
     this.#taskHolders.delete(stage);
     this.#heldTasks -= stage.ended.length;
     stage.ended = [];
+  }
+
+  /** A stage starts once its input exists, so the ancestors that are still pending aren't needed for it. */
+  #startStage({ stageId, numTasks, time }: EventOf<"stageStart">): void {
+    const stage = this.#stages.get(stageId);
+    if (!stage) return;
+    stage.start(numTasks, time);
+    for (const stack = [stage]; stack.length > 0;) {
+      for (const parent of this.#stageRecords(stack.pop()!.info.parentIds)) {
+        if (parent.status !== "pending") continue;
+        parent.end("skipped", time);
+        stack.push(parent);
+      }
+    }
   }
 
   #startTask(task: TaskInfo, startTime: number): void {

@@ -37,6 +37,16 @@ Deno.test("a stage that never starts is skipped, and leaves its job's task count
   assert.deepEqual([job.status, job.stageIds, job.completedTasks, job.numTasks], ["succeeded", [0, 1], 2, 2]);
 });
 
+Deno.test("a running stage's pending ancestors are skipped, until a loss makes one run", () => {
+  const run = new Rehearsal();
+  run.startJob(0, [{ id: 0 }, { id: 1, parentIds: [0] }, { id: 2, parentIds: [1] }, { id: 3, parentIds: [2] }]);
+  run.send({ type: "stageStart", stageId: 2, attempt: 0, numTasks: 1 });
+  assert.deepEqual(states(run), ["skipped", "skipped", "running", "pending"]);
+  assert.equal(run.monitor.snapshot().jobs[0].numTasks, 2);
+  run.runStage(1, [{}]);
+  assert.deepEqual(states(run), ["skipped", "succeeded", "running", "pending"]);
+});
+
 for (const status of ["failed", "cancelled"] as const) {
   Deno.test(`a ${status} job leaves nothing running but what another job shares`, () => {
     const run = new Rehearsal();

@@ -61,7 +61,7 @@ export class StageRecord {
     this.status = status;
     if (status === "succeeded") this.#completed = this.info.numTasks;
     if (this.#attempts > 0) this.#run.endTime = time;
-    if (error) this.#run.error = error;
+    this.#run.error = error;
   }
 
   /** Counts an attempt that has ended, and keeps it. */
