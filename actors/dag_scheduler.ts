@@ -82,6 +82,10 @@ export class DagScheduler implements Actor<DagMessage> {
       this.#reporter.emit({ type: "blockStored", rddId, partition, executorId, tier, bytes });
     },
     blockDropped: ({ block }) => this.#blocks.drop(block.rddId, block.partition, block.executorId),
+    taskEffects: ({ stageId, effects }) => {
+      const stage = this.#stages.get(stageId);
+      if (stage) this.peers.driver.send({ type: "effects", jobId: stage.job.id, effects });
+    },
     taskSucceeded: ({ task, hostId, result }) => this.#taskSucceeded(task, hostId, result),
     fetchFailed: (message) => this.#fetchFailed(message),
     taskGaveUp: ({ task, failures, failure }) => {

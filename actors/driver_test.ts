@@ -77,6 +77,15 @@ for (const kind of ["local", "local-cluster"] as const) {
       assert.deepEqual(logs.sort(), ['["frames",{"rddIds":[5]}]', '[{"rddIds":[5]}]']);
     });
 
+    await t.step("effects that a task reports arrive even if the attempt then fails", async () => {
+      harness.effects.length = 0;
+      await harness.run(({ control, task }) => {
+        Reflect.get(control, "report")(task.attemptNumber);
+        if (task.attemptNumber === 0) throw new Error("flaky");
+      });
+      assert.deepEqual(harness.effects, [0, 1, "result 0"]);
+    });
+
     await t.step("a task's error is the cause of the job's", async () => {
       const error = await failureOf(harness.run(() => Deno.readFileSync("/no/such/file")));
       assert(error instanceof JobFailedError && error.cause instanceof Deno.errors.NotFound);

@@ -8,7 +8,7 @@ import type { BlockStatus, Release, TaskResult, TaskSpec } from "../core/executi
 import type { JobSpec, StagePlan } from "../core/lineage.ts";
 import type { HostInfo, HostLink } from "./launcher.ts";
 import type { Parcel } from "./parcels.ts";
-import type { BlockReport, FromHost, TaskOutcome } from "./protocol.ts";
+import type { BlockReport, FromHost, TaskEffects, TaskOutcome } from "./protocol.ts";
 import type { Thrown } from "./thrown.ts";
 
 /** Why a task or a job failed. */
@@ -73,6 +73,7 @@ export type DagMessage =
   | ExecutorAdded
   | ExecutorLost
   | BlockReport
+  | TaskEffects
   | Readonly<
     | { type: "submitJob"; jobId: number; spec: JobSpec }
     | { type: "abortJobs"; jobIds: readonly number[]; status: "failed" | "cancelled"; failure: Failure }

@@ -131,6 +131,13 @@ export interface TaskEnded {
   readonly buffers?: readonly Uint8Array[];
 }
 
+/** Effects that a task reports as it runs. They reach a job of its stage whatever becomes of the attempt. */
+export interface TaskEffects {
+  readonly type: "taskEffects";
+  readonly stageId: number;
+  readonly effects: unknown;
+}
+
 /** An executor has loaded its runtime. */
 export interface ExecutorReady {
   readonly type: "executorReady";
@@ -165,6 +172,7 @@ export type FromHost =
   | ExecutorReady
   | ExecutorEnded
   | TaskEnded
+  | TaskEffects
   | BlockReport
   | { readonly type: "heartbeat" };
 
@@ -175,7 +183,7 @@ export type ToExecutor =
   | Readonly<{ type: "release"; release: Release; serial: number } | { type: "adopt"; replica: Replica }>;
 
 /** From an executor to its host. */
-export type FromExecutor = Request<HostRequest> | ExecutorReady | ExecutorEnded | TaskEnded | BlockReport;
+export type FromExecutor = Request<HostRequest> | ExecutorReady | ExecutorEnded | TaskEnded | TaskEffects | BlockReport;
 
 /** Why an executor ends when its heap is full. */
 export const OUT_OF_MEMORY = "it ran out of memory (raise executorMemory, or use more partitions)";

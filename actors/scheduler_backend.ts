@@ -121,6 +121,7 @@ export class SchedulerBackend implements Actor<BackendMessage> {
       case "blockStored":
         return this.#executors.has(message.status.executorId) ? this.peers.dag.send(message) : undefined;
       case "blockDropped":
+      case "taskEffects":
         return this.peers.dag.send(message);
       case "reply":
         return host.commands.settle(message);
