@@ -162,13 +162,25 @@ Deno.test(
   "a process that is killed or stopped is replaced, and one that is merely busy is not",
   sanitized,
   async () => {
-    await using harness = new Harness("local-cluster", 1, { heartbeatTimeoutMillis: 1500 });
+    await using harness = new Harness("local-cluster", 1, { heartbeatTimeoutMillis: 2500 });
     const values = await harness.run(({ task }) => {
       if (task.attemptNumber < 2) Deno.kill(Deno.pid, task.attemptNumber ? "SIGSTOP" : "SIGKILL");
-      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 2500);
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 3500);
       return task.attemptNumber;
     });
     assert.deepEqual(values, [2]);
     assert.match(harness.seen("executorRemoved")[1].reason, /silent/);
   },
 );
+
+Deno.test("a context can be stopped at any point of its start", sanitized, async () => {
+  for (const kind of ["local", "local-cluster"] as const) {
+    for (const millis of [undefined, 0, 40]) {
+      const { driver } = new Harness(kind, 1);
+      const settled = driver.settled();
+      if (millis !== undefined) await new Promise((resolve) => setTimeout(resolve, millis));
+      await Promise.all([driver.stop(), driver.stop(), settled]);
+      assert(!existsSync(driver.directory));
+    }
+  }
+});

@@ -2,6 +2,7 @@
  * The main thread of an executor process.
  * @module
  */
+import { existsSync } from "node:fs";
 import { clearInterval, setInterval } from "node:timers";
 import { Connection } from "./connection.ts";
 import { onExit } from "./exit_hooks.ts";
@@ -43,13 +44,11 @@ export async function runChildHost(code: HostCode): Promise<never> {
   Deno.addSignalListener("SIGINT", () => {});
   const ticket: ChildTicket = await new Response(Deno.stdin.readable).json();
   Deno.chdir(ticket.workingDirectory);
-  try {
-    await serveDriver(ticket, tcpNetwork(ticket.driver.hostname), code);
-  } finally {
-    // A driver that was killed could not remove its own folder. Its lock may outlast its socket by a moment.
-    await new Promise((resolve) => setTimeout(resolve, 50));
-    removeIfAbandoned(ticket.driverDirectory);
-  }
+  const [end] = await Promise.allSettled([serveDriver(ticket, tcpNetwork(ticket.driver.hostname), code)]);
+  // A driver that was killed could not remove its own folder. Its lock may outlast its socket by a moment.
+  await new Promise((resolve) => setTimeout(resolve, 50));
+  removeIfAbandoned(ticket.driverDirectory);
+  if (end.status === "rejected" && existsSync(ticket.driverDirectory)) throw end.reason;
   Deno.exit();
 }
 
