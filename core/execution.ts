@@ -136,6 +136,11 @@ export interface TaskControl {
   mapOutputs(shuffleId: number): readonly MapOutput[] | undefined;
   /** Called between batches. It records progress, and throws if the attempt was cancelled. */
   tick(): void;
+  /**
+   * Sends effects to the `onEffects` of the task's job at once, whatever becomes of the attempt. They are what filling
+   * a cached block did, which a retry that finds the block won't repeat; the receiver drops repeats.
+   */
+  report(effects: unknown): void;
 }
 
 /** What computes on an executor's thread. */
