@@ -1,5 +1,7 @@
 import { checkPartitions } from "./arguments.ts";
+import { describe } from "./describe.ts";
 import { hashKey } from "./key_hash.ts";
+import { compareKeys } from "./key_order.ts";
 
 /** Decides which partition a key belongs to. Extend it to place keys yourself. */
 export abstract class Partitioner<K = unknown> {
@@ -40,4 +42,25 @@ export class HashPartitioner extends Partitioner {
 /** Whether a partitioner is a {@link HashPartitioner}, and not a subclass that places keys otherwise. */
 export function isPlainHash(partitioner: Partitioner<never>): boolean {
   return partitioner.getPartition === HashPartitioner.prototype.getPartition;
+}
+
+/** The partition of `key` among ranges that end at `bounds`, which ascend. */
+export function placeInRanges(bounds: readonly unknown[], ascending: boolean, key: unknown): number {
+  let low = 0, high = bounds.length;
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (compareKeys(key, bounds[middle]) > 0) low = middle + 1;
+    else high = middle;
+  }
+  return ascending ? low : bounds.length - low;
+}
+
+/** The partition for what a user's `keyToInt` gave for `key`. A negative number wraps around. */
+export function placeByInt(result: unknown, numPartitions: number, key: unknown): number {
+  if (!Number.isInteger(result)) {
+    throw new TypeError(
+      `partitionBy: keyToInt must give an integer, but gave ${describe(result)} for ${describe(key)}.`,
+    );
+  }
+  return ((result as number) % numPartitions + numPartitions) % numPartitions;
 }

@@ -1,0 +1,51 @@
+import { checkArgument } from "../core/arguments.ts";
+import { collectClasses } from "../serde/classes.ts";
+import { SHIP } from "../serde/closure/hooks.ts";
+import { copyValue } from "../serde/copy.ts";
+import { sharedParts, syncFunction } from "./graph/captured.ts";
+import type { Engine } from "./graph/engine.ts";
+import type { SharedToken } from "./plan.ts";
+import { sum } from "./task/shared_variables.ts";
+
+/** A total that tasks add to and the driver reads. A task's updates count once, however often it is retried. */
+export interface Accumulator<T> {
+  /** Its id in the context. */
+  readonly id: number;
+  /** The starting value merged with every update so far. Only the driver can read it. */
+  readonly value: T;
+  /** Merges an update in. */
+  add(update: T): void;
+}
+
+/** An accumulator on the driver. */
+export class DriverAccumulator<T> implements Accumulator<T> {
+  readonly id: number;
+  readonly add: (update: T) => void;
+  readonly #engine: Engine;
+  #value!: T;
+
+  constructor(engine: Engine, zero: T, merge?: (total: T, update: T) => T) {
+    const addable = ["number", "bigint", "string"].includes(typeof zero);
+    checkArgument(addable || merge !== undefined, "accumulator: without a merge function, the zero", "a number", zero);
+    this.#engine = engine;
+    this.id = engine.nextId();
+    const classes = collectClasses(() => this.#value = copyValue(zero));
+    sharedParts.set(this, { classes, merge: merge && [this.id, syncFunction("accumulator", merge)] });
+    this.add = (update) => void (this.#value = (merge ?? sum)(this.#value, copyValue(update)) as T);
+    engine.accumulators.set(this.id, new WeakRef(this.add as (update: unknown) => void));
+    engine.cleaner.whenUnreachable(this, forgetter(engine, this.id));
+  }
+
+  get value(): T {
+    return this.#value;
+  }
+
+  [SHIP](): SharedToken {
+    this.#engine.checkRunning();
+    return { kind: "accumulator", id: this.id };
+  }
+}
+
+function forgetter(engine: Engine, id: number): () => void {
+  return () => void engine.accumulators.delete(id);
+}

@@ -1,0 +1,62 @@
+import type {
+  CsvSaveOptions,
+  OutputFormat,
+  OutputOptions,
+  ParquetSaveOptions,
+  PartResult,
+  SaveOptions,
+} from "../../storage/output.ts";
+import { type ActionOptions, ActionRun } from "../graph/action_run.ts";
+import { nodeOf, type RddNode } from "../graph/node.ts";
+import { RddNumeric } from "./numeric.ts";
+
+async function save(
+  node: RddNode,
+  name: string,
+  format: OutputFormat,
+  path: string | URL,
+  { signal, ...options }: OutputOptions & ActionOptions = {},
+): Promise<void> {
+  using run = new ActionRun(node, name, { signal });
+  await run.prepare();
+  const save = await (await import("../../storage/output.ts")).beginSave(path, format, options);
+  let parts: PartResult[];
+  try {
+    parts = (await run.job<PartResult>({ kind: "save", save: save.spec })).flat();
+  } catch (error) {
+    await save.abort().catch(() => {}); // The job's error is the one that explains.
+    throw error;
+  }
+  await save.commit(parts);
+}
+
+/**
+ * The actions that write an {@link RDD} to a folder, as `part-00000`… and `_SUCCESS`.
+ * An existing target is refused unless `overwrite` is set, and stays whole until the new output is complete.
+ */
+export abstract class RddSaving<T> extends RddNumeric<T> {
+  /** Saves a line for each record. */
+  saveAsTextFile(path: string | URL, options?: SaveOptions & ActionOptions): Promise<void> {
+    return save(nodeOf(this), "saveAsTextFile", "text", path, options);
+  }
+
+  /** Saves a line of JSON for each record. */
+  saveAsJsonLines(path: string | URL, options?: SaveOptions & ActionOptions): Promise<void> {
+    return save(nodeOf(this), "saveAsJsonLines", "jsonLines", path, options);
+  }
+
+  /** Saves objects as CSV, with a header in each part. */
+  saveAsCsv(path: string | URL, options?: CsvSaveOptions & ActionOptions): Promise<void> {
+    return save(nodeOf(this), "saveAsCsv", "csv", path, options);
+  }
+
+  /** Saves objects as Parquet. */
+  saveAsParquet(path: string | URL, options?: ParquetSaveOptions & ActionOptions): Promise<void> {
+    return save(nodeOf(this), "saveAsParquet", "parquet", path, options);
+  }
+
+  /** Saves any records exactly, in Kindling's own format, which `objectFile` reads. */
+  saveAsObjectFile(path: string | URL, options?: SaveOptions & ActionOptions): Promise<void> {
+    return save(nodeOf(this), "saveAsObjectFile", "object", path, options);
+  }
+}

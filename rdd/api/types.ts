@@ -1,0 +1,17 @@
+import type { Partitioner } from "../../core/partitioner.ts";
+
+/** Any value. As the bound of a type parameter, it makes TypeScript infer `[key, value]` as a pair, not an array. */
+// deno-lint-ignore ban-types
+export type Value = [Value, Value] | {} | null | undefined | void;
+
+/** A record with a key. */
+export type Pair<K, V> = readonly [K, V];
+
+/** A number of partitions to hash keys over, or a partitioner. */
+export type Partitioning<K> = number | Partitioner<K>;
+
+/** What a function on whole partitions may give. */
+export type Records<T> = Iterable<T> | AsyncIterable<T> | Promise<Iterable<T> | AsyncIterable<T>>;
+
+/** A partition's records, computed as they are asked for. They can be iterated once. */
+export type PartitionRecords<T> = IteratorObject<T, undefined, unknown>;
