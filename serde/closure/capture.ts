@@ -8,7 +8,7 @@ import { checkEffects } from "./effects.ts";
 import { generate, placeVariables } from "./generate.ts";
 import type { Linker } from "./linker.ts";
 import { type Holder, reachedFrom, refusal, type Root, type Variable } from "./model.ts";
-import { findExport } from "./packages.ts";
+
 import { type Header, joinSections, type Program } from "./program.ts";
 import { shareVariables } from "./sharing.ts";
 import { codeMaps } from "./stack.ts";
@@ -36,6 +36,7 @@ const driverTag = Math.random().toString(36).slice(2, 8);
 let programCount = 0;
 
 async function resolveImports({ imports, links }: Linker): Promise<void> {
+  const { findExport } = await import("./packages.ts");
   for (const { link, value, clues, holder } of imports) {
     const found = await findExport(value, clues);
     if (!found) {

@@ -104,8 +104,7 @@ export class Collector implements Walk {
   }
 
   #addVariable(variable: Variable): void {
-    const { name, unit, scope } = variable;
-    if (scope === "Module") this.linker.linkImported(variable.value, name, unit.origin.position!.scriptId, variable);
+    this.linker.linkImported(variable);
     variable.value = this.#narrowed(variable);
     const { value } = variable;
     // Primitives and fixed links may become constants, which is known only when all functions have been read.
@@ -125,6 +124,7 @@ export class Collector implements Walk {
         : name === THIS && (unit.syntax.usesPrivate || !this.#writer.has(value)));
     const needed = isNarrowed && neededProperties(value, variable);
     if (!needed) return value;
+    variable.isStandIn = true;
     const { standIn, link } = this.standIns.getOrInsertComputed(value, () => {
       const standIn = {};
       return { standIn, link: this.linker.addNew(["Object"], [], standIn), holder: variable };

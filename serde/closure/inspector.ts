@@ -1,8 +1,8 @@
 // Asks V8's inspector, synchronously, for what JavaScript hides: a function's scopes, script and `this`.
 
-import { Session } from "node:inspector";
+import { type Runtime, Session } from "node:inspector";
 import process from "node:process";
-import { getCallSites } from "node:util";
+
 import { runInThisContext } from "node:vm";
 import { KindlingError } from "../../core/errors.ts";
 
@@ -42,41 +42,20 @@ interface Property {
   set?: Remote;
 }
 
-const GROUP = "kindling";
 const HOLDER = "__kindlingHolder";
 
 /** Values pass between this code and the inspector through here. */
-const holder: { value?: unknown; enter?(): void; pause?(): void } = {};
-let session: Session | undefined;
-let holderId: string;
+let holder: { value?: unknown; objectId?: string; enter?(): void; pause?(): void } = {};
+let session: Session;
 const scriptUrls = new Map<string, string>();
+const moduleIds = new Map<string, string>();
 const scriptSources = new Map<string, string>();
-
-/** The session hands its replies to `process.nextTick`. While `action` runs, they are delivered at once. */
-function synchronously<T>(action: () => T): T {
-  const { nextTick } = process;
-  process.nextTick = (callback) => callback();
-  try {
-    return action();
-  } finally {
-    process.nextTick = nextTick;
-  }
-}
-
-function withGlobalHolder<T>(action: () => T): T {
-  Object.defineProperty(globalThis, HOLDER, { value: holder, configurable: true });
-  try {
-    return action();
-  } finally {
-    Reflect.deleteProperty(globalThis, HOLDER);
-  }
-}
 
 function connect(): Session {
   try {
     const opened = new Session();
     opened.connect();
-    session = opened;
+    return opened;
   } catch (cause) {
     if (!(cause instanceof Deno.errors.NotCapable)) throw cause;
     throw new KindlingError(
@@ -85,41 +64,51 @@ function connect(): Session {
       { cause },
     );
   }
-  session.on("Debugger.scriptParsed", ({ params }) => scriptUrls.set(params.scriptId, params.url));
-  holderId = withGlobalHolder(() => post<{ result: Remote }>("Runtime.evaluate", { expression: HOLDER })).result
-    .objectId!;
-  return session;
+}
+
+/**
+ * Runs `action` with a session of its own. Closing it frees all that the inspector holds, and turns off the
+ * debugger, which makes every `await` ten times slower. An open one also holds up each new worker by half a second.
+ */
+function inSession<T>(action: () => T): T {
+  session = connect();
+  // The session hands its replies to `process.nextTick`. Here they are delivered at once.
+  const { nextTick } = process;
+  process.nextTick = (callback) => callback();
+  Object.defineProperty(globalThis, HOLDER, { value: holder = {}, configurable: true });
+  try {
+    return action();
+  } finally {
+    session.disconnect();
+    process.nextTick = nextTick;
+    Reflect.deleteProperty(globalThis, HOLDER);
+    holder = {};
+  }
 }
 
 function post<T>(method: string, params: object = {}): T {
-  const open = session ?? connect();
   let outcome: { error: Error | null; reply: unknown } | undefined;
-  synchronously(() => open.post(method, params, (error, reply) => outcome = { error, reply }));
+  session.post(method, params, (error, reply) => outcome = { error, reply });
   if (!outcome) throw new KindlingError(`The inspector of Deno ${Deno.version.deno} did not answer ${method} at once.`);
   if (outcome.error) throw outcome.error;
   return outcome.reply as T;
 }
 
-function callOnHolder(functionDeclaration: string, args: Remote[] = []): Remote {
-  if (!session) connect();
-  const params = { objectId: holderId, functionDeclaration, arguments: args, objectGroup: GROUP };
-  return post<{ result: Remote }>("Runtime.callFunctionOn", params).result;
-}
-
-/** Runs `action` with the inspector's id of `value`, and then lets go of all that the inspector holds. */
+/** Runs `action` with the inspector's id of `value`. */
 function withRemote<T>(value: object, action: (objectId: string) => T): T {
-  holder.value = value;
-  try {
-    return action(callOnHolder("function () { return this.value; }").objectId!);
-  } finally {
-    holder.value = undefined;
-    if (session) post("Runtime.releaseObjectGroup", { objectGroup: GROUP });
-  }
+  return inSession(() => {
+    holder.value = value;
+    holder.objectId = post<{ result: Remote }>("Runtime.evaluate", { expression: `${HOLDER}.value` }).result.objectId;
+    return action(holder.objectId!);
+  });
 }
 
-function valueOf<T>(remote: Remote | undefined): T {
-  const { objectId, value, unserializableValue } = remote ?? {};
-  callOnHolder("function (value) { this.value = value; }", [{ objectId, value, unserializableValue }]);
+function valueOf<T>({ objectId, value, unserializableValue }: Remote = {}): T {
+  post("Runtime.callFunctionOn", {
+    objectId: holder.objectId,
+    functionDeclaration: `(value) => void (${HOLDER}.value = value)`,
+    arguments: [{ objectId, value, unserializableValue }],
+  });
   return holder.value as T;
 }
 
@@ -172,40 +161,49 @@ export function weakEntriesOf(collection: object): unknown[][] {
   });
 }
 
-/** The debugger stays on no longer than this, since it makes every `await` ten times slower. */
-function withDebugger<T>(action: () => T): T {
+/** Turns on the debugger, which reports every script, for the rest of the session. */
+function enableDebugger(): void {
+  session.on("Debugger.scriptParsed", ({ params: { scriptId, url, isModule } }) => {
+    scriptUrls.set(scriptId, url);
+    if (isModule) moduleIds.set(url, scriptId);
+  });
   post("Debugger.enable");
-  try {
-    return synchronously(action);
-  } finally {
-    post("Debugger.disable");
-  }
 }
 
-/** Learns the URLs of the scripts on the stack, where most functions are from, a hundred times faster than the debugger. */
-function noteCallers(): void {
-  for (const { scriptId, scriptName } of getCallSites(50, { sourceMap: false })) {
-    if (scriptName.includes(":/")) scriptUrls.set(scriptId, scriptName);
-  }
-}
+/**
+ * Errors made under the user's calls of operators. Their frames give the URLs of the scripts that most functions are
+ * from, without the 40 ms that the debugger takes to start.
+ */
+export const witnesses: Error[] = [];
 
 /** The URL of a script; empty for evaluated code. */
 export function urlOf(scriptId: string): string {
-  if (!scriptUrls.has(scriptId)) noteCallers();
-  if (!scriptUrls.has(scriptId)) withDebugger(() => {});
+  for (const error of witnesses.splice(0)) {
+    const { exceptionDetails } = withRemote(
+      error,
+      (errorObjectId) =>
+        post<{ exceptionDetails: Runtime.ExceptionDetails }>("Runtime.getExceptionDetails", { errorObjectId }),
+    );
+    for (const frame of exceptionDetails.stackTrace?.callFrames ?? []) scriptUrls.set(frame.scriptId, frame.url);
+  }
+  if (!scriptUrls.has(scriptId)) inSession(enableDebugger);
   return scriptUrls.get(scriptId) ?? "";
 }
 
-/** The script loaded from a URL, among those that were loaded when the debugger was last on. */
+/** The module loaded from a URL, among those that were loaded when the debugger was last on. */
 export function scriptAt(url: string): string | undefined {
-  return [...scriptUrls].find(([, known]) => known === url)?.[0];
+  return moduleIds.get(url);
 }
 
 /** The code of a script, as V8 runs it. */
 export function sourceOf(scriptId: string): string {
   return scriptSources.getOrInsertComputed(
     scriptId,
-    () => withDebugger(() => post<{ scriptSource: string }>("Debugger.getScriptSource", { scriptId }).scriptSource),
+    () =>
+      inSession(() => {
+        enableDebugger();
+        return post<{ scriptSource: string }>("Debugger.getScriptSource", { scriptId }).scriptSource;
+      }),
   );
 }
 
@@ -225,7 +223,8 @@ const ANYTHING: unknown[] = new Array(32).fill(
 export function evaluateInside(fn: object, expression: string): { value: unknown } | undefined {
   const cell = new Int32Array(new SharedArrayBuffer(4));
   const condition = `(${HOLDER}.value = { value: ${expression} }, ${HOLDER}.pause(), false)`;
-  const probe = (objectId: string): { value: unknown } | undefined => {
+  return withRemote(fn, (objectId) => {
+    enableDebugger();
     post("Debugger.setBreakpointOnFunctionCall", { objectId, condition });
     holder.enter = () => Reflect.apply(fn as () => void, undefined, ANYTHING);
     // A timeout that comes before the breakpoint is reached does no harm, and a longer one is tried.
@@ -238,8 +237,7 @@ export function evaluateInside(fn: object, expression: string): { value: unknown
         runInThisContext(`${HOLDER}.enter()`, { timeout });
       } catch { /* The termination arrives as an error. */ }
     }
-    holder.enter = undefined;
+
     return holder.value === fn ? undefined : holder.value as { value: unknown };
-  };
-  return withRemote(fn, (objectId) => withGlobalHolder(() => withDebugger(() => probe(objectId))));
+  });
 }

@@ -6,9 +6,9 @@ import { BUILT_INS } from "../graph_format.ts";
 import { enginePathOf, globalPathOf, recipeOf, runtimePathOf } from "./builtins.ts";
 import { SHIP } from "./hooks.ts";
 import { type Internals, internalsOf, sourceOf, urlOf, weakEntriesOf } from "./inspector.ts";
-import { type Holder, refusal, type Unit } from "./model.ts";
-import { declarationOf, moduleOf, providerOf } from "./modules.ts";
-import type { Clues } from "./packages.ts";
+import { type Holder, refusal, type Variable } from "./model.ts";
+import { moduleOf, providerOf } from "./modules.ts";
+import { type Clues, cluesAround, declaredClues, foreignHomeOf, functionsIn, homeOf } from "./clues.ts";
 import { isObject, type Link, type Step } from "./program.ts";
 import { type Syntax, syntaxOf } from "./syntax.ts";
 
@@ -38,26 +38,6 @@ export function isNamespace(value: unknown): value is Record<string, unknown> {
   return types.isModuleNamespaceObject(value);
 }
 
-function ownValues(object: object): unknown[] {
-  return Object.keys(object).slice(0, 200).map((key) => Object.getOwnPropertyDescriptor(object, key)!.value);
-}
-
-/** The URL of the script that defines a function. */
-function homeOf(fn: object): string {
-  const { position } = internalsOf(fn);
-  return position ? urlOf(position.scriptId) : "ext:";
-}
-
-/** Whether an object may be a package's export. The user's own are copied without reading any imports. */
-function looksImported(value: object): boolean {
-  const prototype = Object.getPrototypeOf(value);
-  const fn = prototype === Object.prototype || prototype === null
-    ? ownValues(value).find((member) => typeof member === "function")
-    : value.constructor;
-  return typeof fn === "function" && !isHostClass(fn as new () => object) && !enginePathOf(fn) &&
-    providerOf(homeOf(fn)) !== "user";
-}
-
 /** The links of one snapshot. */
 export class Linker {
   readonly links: Link[] = [];
@@ -69,6 +49,7 @@ export class Linker {
   /** The methods and prototypes that come with a shipped class, and get a link only if something holds them. */
   readonly #members = new Map<unknown, Link>();
   readonly #copyable = new Set<unknown>();
+  readonly #usersNamespaces = new Set<object>();
   readonly #walk: Walk;
 
   constructor(walk: Walk) {
@@ -119,22 +100,26 @@ export class Linker {
     return this.add({ kind: "symbol", description: value.description, id }, value);
   }
 
-  /** Links the value of a variable at the top of a script if it is an object that a package exports. */
-  linkImported(value: unknown, name: string, scriptId: string, holder: Holder): void {
-    if (!isObject(value) || typeof value === "function" || this.#known.has(value) || types.isProxy(value)) return;
-    if (SHIP in value || enginePathOf(value) || !looksImported(value)) return;
-    const declared = declarationOf(scriptId, name);
-    if ("url" in declared) this.#import(value, { url: declared.url, specifiers: [declared.specifier] }, holder);
+  /** Links a variable's value if it is an object that the variable's module imports from a package. */
+  linkImported(variable: Variable): void {
+    const { value, name, scope, unit } = variable;
+    if (scope !== "Module" || typeof value !== "object" || !value || this.#known.has(value)) return;
+    if (types.isProxy(value) || SHIP in value || enginePathOf(value)) return;
+    const home = foreignHomeOf(value);
+    if (!home && !isNamespace(value)) return;
+    const clues = declaredClues(variable, value, home ?? "");
+    if (clues) this.#import(value, clues, variable);
+    else if (moduleOf(unit.origin.position!.scriptId).imports.has(name)) this.#usersNamespaces.add(value);
   }
 
   /** Whether a namespace travels by name, being the engine's or a package's. */
   linkNamespace(namespace: Record<string, unknown>, holder: Holder): boolean {
     if (this.#known.has(namespace) || enginePathOf(namespace)) return true;
-    // Its functions tell where it is from, unless it is a module of the user's that only passes them on.
-    const functions = ownValues(namespace).filter((member) => typeof member === "function").slice(0, 3);
-    const urls = functions.map(homeOf);
+    if (this.#usersNamespaces.has(namespace)) return false;
+    // No import declaration names it, so its functions must tell where it is from.
+    const urls = functionsIn(namespace).slice(0, 3).map(homeOf);
     if (urls.length === 0 || urls.some((url) => providerOf(url) === "user")) return false;
-    this.#import(namespace, this.#clues(urls[0], holder), holder);
+    this.#import(namespace, cluesAround(holder, urls[0]), holder);
     return true;
   }
 
@@ -142,15 +127,6 @@ export class Linker {
     const link = this.add({ kind: "import", specifier: "", path: [] }, value);
     this.imports.push({ link, value, clues, holder });
     return link;
-  }
-
-  #clues(url: string, holder: Holder): Clues {
-    function* specifiers(): Generator<string> {
-      for (let unit: Unit | undefined = holder.unit; unit; unit = unit.via.unit) {
-        if (unit.origin.position) yield* moduleOf(unit.origin.position.scriptId).specifiers;
-      }
-    }
-    return { url, specifiers: { [Symbol.iterator]: specifiers } };
   }
 
   #function(fn: object & { name: string }, holder: Holder): number {
@@ -167,7 +143,9 @@ export class Linker {
     const url = importedFrom.get(fn);
     if (!url) return this.#walk.addUnit(fn, syntax, internals, holder);
     const path = providerOf(url) === "runtime" ? runtimePathOf(fn) : undefined;
-    return path ? this.add({ kind: "global", path }, fn) : this.#import(fn, this.#clues(url, holder), holder);
+    return path
+      ? this.add({ kind: "global", path }, fn)
+      : this.#import(fn, declaredClues(holder, fn, url) ?? cluesAround(holder, url), holder);
   }
 
   #importUrl(fn: { name: string }, { position, bound }: Internals): string | null {

@@ -1,7 +1,8 @@
 // Finds, on an executor, the things that a snapshot names instead of copying.
 
+import { constants, runInThisContext } from "node:vm";
 import { KindlingError } from "../../core/errors.ts";
-import { follow, type Link } from "./program.ts";
+import { type Export, follow, type Link, type Source } from "./program.ts";
 
 /** What an executor provides for the snapshots that it revives. */
 export interface Host {
@@ -14,9 +15,19 @@ export interface Host {
 /** The driver's unique symbols. Every snapshot gets the same one for an id. */
 const symbols = new Map<number, symbol>();
 
-async function importPackage(specifier: string): Promise<object> {
+/** Imports a module. With a base, the `package.json` and import map scopes of the module there apply. */
+export function importFrom({ specifier, base }: Source, options?: ImportCallOptions): Promise<object> {
+  if (!base) return import(new URL(specifier, new URL("../../", import.meta.url)).href);
+  const loader = { filename: base, importModuleDynamically: constants.USE_MAIN_CONTEXT_DEFAULT_LOADER };
+  return runInThisContext("(specifier, options) => import(specifier, options)", loader)(specifier, options);
+}
+
+async function importPackage({ specifier, local }: Export): Promise<object> {
   try {
-    return await import(new URL(specifier, new URL("../../", import.meta.url)).href);
+    // A frozen lockfile allows only the user's own specifier. An executor may lack the import map that it needs.
+    const own = local && await Promise.all([local.base!, local.file].map((url) => Deno.stat(new URL(url))))
+      .then(() => importFrom(local)).catch(() => undefined);
+    return own ?? await importFrom({ specifier });
   } catch (cause) {
     const message = `An executor could not load ${specifier}, which a function uses: ${(cause as Error).message}`;
     throw new KindlingError(message, { cause });
@@ -33,12 +44,9 @@ export async function fixedValue(link: Link, host: Host): Promise<{ value?: unkn
     case "engine":
       return { value: follow(await host.engine(link.path[0]), link.path.slice(1)) };
     case "import":
-      return { value: follow(await importPackage(link.specifier), link.path) };
+      return { value: follow(await importPackage(link), link.path) };
     case "importer":
-      return {
-        value: (specifier: string, options?: ImportCallOptions) =>
-          import(/^\.{0,2}\//.test(specifier) ? new URL(specifier, link.base).href : specifier, options),
-      };
+      return { value: (specifier: string, options?: ImportCallOptions) => importFrom({ ...link, specifier }, options) };
     case "symbol": {
       const { id, description } = link;
       return { value: id === undefined ? Symbol.for(description!) : symbols.getOrInsert(id, Symbol(description)) };

@@ -52,6 +52,8 @@ export interface Variable extends Holder {
   scope: string;
   /** The link that it holds, if that is the same in every task. */
   link?: number;
+  /** Whether `value` has been replaced by an object with only the properties in use. */
+  isStandIn?: boolean;
   /** The variable whose declaration it shares. */
   sameAs?: Variable;
 }

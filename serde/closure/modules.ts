@@ -2,6 +2,7 @@
 
 import { type Node, parse } from "./ast.ts";
 import { scriptAt, sourceOf, urlOf } from "./inspector.ts";
+import type { Source } from "./program.ts";
 import { isEngineUrl } from "./stack.ts";
 
 /** The user's code is copied. An executor imports a package, and has the runtime and the engine already. */
@@ -23,7 +24,7 @@ interface ModuleInfo {
 }
 
 /** Where a module's variable is declared: in one of the user's scripts, or in a module that is not the user's. */
-export type Declaration = { scriptId: string; name: string } | { specifier: string; url: string; name: string };
+export type Declaration = { scriptId: string; name: string } | { source: Source; url: string };
 
 const modules = new Map<string, ModuleInfo>();
 
@@ -90,7 +91,8 @@ export function moduleOf(scriptId: string): ModuleInfo {
 
 function followImport(scriptId: string, { specifier, name }: Import, seen: Set<string>): Declaration | undefined {
   const url = resolve(specifier, urlOf(scriptId));
-  if (providerOf(url) !== "user") return { specifier, url, name };
+  const isPackageName = !URL.canParse(url) && !/^[./#]/.test(url);
+  if (isPackageName || providerOf(url) !== "user") return { source: { specifier, base: urlOf(scriptId) }, url };
   const target = scriptAt(url);
   if (!target || name === "*" || seen.has(`${target} ${name}`)) return undefined;
   seen.add(`${target} ${name}`);

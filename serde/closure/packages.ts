@@ -1,53 +1,50 @@
 // Finds the specifier and export under which any host can import a value that a package made.
 
 import { builtinModules } from "node:module";
-import { npmFolderOf, resolve } from "./modules.ts";
-import { isObject } from "./program.ts";
+import type { Clues } from "./clues.ts";
+import { importFrom } from "./links.ts";
+import { npmFolderOf, providerOf, resolve } from "./modules.ts";
+import { type Export, isObject } from "./program.ts";
 import { ENGINE_ROOT, isEngineUrl } from "./stack.ts";
-
-/** What is known of where a value came from. */
-export interface Clues {
-  /** The URL of the script that defines it, or of the module that it was imported from. */
-  url: string;
-  /** Specifiers that the user's code imports. */
-  specifiers: Iterable<string>;
-}
-
-/** How to import a value. */
-export interface Export {
-  specifier: string;
-  path: string[];
-}
 
 const found = new WeakMap<object, Export>();
 
-/** The specifiers, by name and exact version, that may stand for the file at `url`, imported as `written`. */
-async function pinned(url: string, written = ""): Promise<string[]> {
+/** The `npm:name@version` of the package that holds a file, and the file's path in it. */
+async function packageOf(url: string): Promise<{ name: string; pinned: string; file: string } | undefined> {
   const folder = npmFolderOf(url);
-  if (!folder) return isEngineUrl(url) ? [`./${url.slice(ENGINE_ROOT.length)}`] : url.startsWith("ext:") ? [] : [url];
+  if (!folder) return undefined;
   const { name, version } = JSON.parse(await Deno.readTextFile(new URL("package.json", folder)));
-  const subpath = written.match(/^(?:npm:\/?)?(?:@[^/]+\/)?[^/]+(\/.+)$/)?.[1];
-  const file = `/${url.slice(folder.length)}`;
-  // A package's `exports` may hide the file, and often offers it under a shorter name.
-  const paths = [subpath ?? "", "", file, file.replace(/(\/index)?\.[cm]?js$/, "")];
-  return paths.map((path) => `npm:${name}@${version}${path}`);
+  return { name, pinned: `npm:${name}@${version}`, file: `/${url.slice(folder.length)}` };
 }
 
-async function* candidates({ url, specifiers }: Clues): AsyncGenerator<string> {
-  const imported = Array.from(specifiers, (written) => ({ written, url: resolve(written, url) }));
-  const folder = npmFolderOf(url);
-  if (folder) {
-    for (const it of imported) if (npmFolderOf(it.url) === folder) yield* await pinned(it.url, it.written);
+/** The user's own imports of npm packages, each with the same module's specifier by exact version. */
+async function* usersImports({ url, imports }: Clues): AsyncGenerator<Omit<Export, "path">> {
+  for (const source of imports()) {
+    const resolved = resolve(source.specifier, source.base!);
+    const file = URL.canParse(resolved) ? resolved : url;
+    const [, name, subpath] = source.specifier.match(/^(?:npm:\/?)?((?:@[^/]+\/)?[^/@]+)[^/]*(.*)$/) ?? [];
+    const home = await packageOf(file);
+    if (home && home.name === name) yield { specifier: home.pinned + subpath, local: { ...source, file } };
   }
-  yield* await pinned(url);
-  if (/^(ext|node):/.test(url)) {
-    yield* imported.map((it) => it.url).filter((it) => it.startsWith("node:"));
-    const words = url.split(/[^a-z]+/);
-    yield* builtinModules.filter((name) => words.includes(name)).map((name) => `node:${name}`);
-  } else if (folder) {
-    // Another package may export it.
-    for (const it of imported) if (npmFolderOf(it.url)) yield* await pinned(it.url, it.written);
+}
+
+/** The modules that may export a value. The user's own imports come first, since others change the lockfile. */
+async function* candidates(clues: Clues): AsyncGenerator<Omit<Export, "path">> {
+  const { url, imports } = clues;
+  if (isEngineUrl(url)) return yield { specifier: `./${url.slice(ENGINE_ROOT.length)}` };
+  if (npmFolderOf(url)) yield* usersImports(clues);
+  const others = imports().map(({ specifier, base }) => resolve(specifier, base!));
+  for (const file of [url, ...others.filter((other) => providerOf(other) !== "user")]) {
+    const home = await packageOf(file);
+    // A package's `exports` may hide the file, and often offers it under a shorter name.
+    const paths = home && [home.file, home.file.replace(/(\/index)?\.[cm]?js$/, ""), ""];
+    for (const specifier of paths?.map((path) => home!.pinned + path) ?? [file]) {
+      if (URL.canParse(specifier) && !specifier.startsWith("ext:")) yield { specifier };
+    }
   }
+  if (providerOf(url) !== "runtime") return;
+  const words = url.split(/[^a-z]+/);
+  for (const name of builtinModules) if (words.includes(name)) yield { specifier: `node:${name}` };
 }
 
 /** The shortest path of properties from a namespace to a value, looking three deep. */
@@ -64,18 +61,13 @@ function pathTo(wanted: object, namespace: object): string[] | undefined {
   return undefined;
 }
 
-/** Imports a specifier of an {@linkcode Export}. The driver has the module loaded, so nothing runs again. */
-function load(specifier: string): Promise<object | undefined> {
-  return import(new URL(specifier, ENGINE_ROOT).href).catch(() => undefined);
-}
-
 /** How an executor can import this very value, or undefined if no package exports it. */
 export async function findExport(value: object, clues: Clues): Promise<Export | undefined> {
   if (found.has(value)) return found.get(value);
-  for await (const specifier of candidates(clues)) {
-    const namespace = await load(specifier);
+  for await (const source of candidates(clues)) {
+    const namespace = await importFrom(source.local ?? source).catch(() => undefined);
     const path = namespace && pathTo(value, namespace);
-    if (path) return found.getOrInsert(value, { specifier, path });
+    if (path) return found.getOrInsert(value, { ...source, path });
   }
   return undefined;
 }

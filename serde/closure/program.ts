@@ -1,5 +1,20 @@
 // What a snapshot's bytes hold. The driver writes them and an executor reads them.
 
+/** A module, as the module at `base` would import it. Without a base, a relative path starts at the engine's root. */
+export interface Source {
+  specifier: string;
+  base?: string;
+}
+
+/** How to import a value. */
+export interface Export {
+  /** One that means the same on every host. */
+  specifier: string;
+  /** The user's own import, for a host that has the user's module and this file of the package. */
+  local?: Source & { file: string };
+  path: string[];
+}
+
 /** Something that captured code or data refers to and that is not copied as data. */
 export type Link =
   /** A function of the program, by its number. */
@@ -9,8 +24,8 @@ export type Link =
   | { kind: "global"; path: string[] }
   /** A member of the public API; `*` is all of it. */
   | { kind: "engine"; path: string[] }
-  /** An export of a package, or of an engine module if the specifier is relative. */
-  | { kind: "import"; specifier: string; path: string[] }
+  /** An export of a package or of an engine module. */
+  | { kind: "import" } & Export
   /** `import()` as the module at this URL would do it. */
   | { kind: "importer"; base: string }
   /** A registered symbol, or with an id a unique one. */

@@ -35,7 +35,7 @@ function specialValue(variable: Variable, linker: Linker): unknown {
     if (!found) throw refusal(variable, "it could not be read. Write `const self = this;` first, and use `self`");
     return found.value;
   }
-  const url = urlOf(origin.position!.scriptId) || Deno.mainModule;
+  const url = URL.parse(urlOf(origin.position!.scriptId))?.href ?? Deno.mainModule;
   if (name === META) {
     const call = uses.find((use) => use.path[0] === "resolve");
     if (call) throw refusal(variable, "call import.meta.resolve outside the function, and use the result", call.start);

@@ -1,7 +1,7 @@
 // Places in the user's own files: of an operator's call, of a function's code, and of an executor's stack frames.
 
 import { runInThisContext } from "node:vm";
-import { internalsOf, type Position, sourceOf, urlOf } from "./inspector.ts";
+import { internalsOf, type Position, sourceOf, urlOf, witnesses } from "./inspector.ts";
 import { PROGRAM_FILE } from "./program.ts";
 
 /** The URL of the folder that holds the engine's source. */
@@ -19,20 +19,31 @@ function shortPlace(url: string, line: number | string | null): string {
   return `${decodeURIComponent(url.slice(url.lastIndexOf("/") + 1))}:${line}`;
 }
 
+const witnessed = new Set<string>();
+
 function userFrame(limit: number): string | undefined {
+  let caller = "";
   const { stackTraceLimit, prepareStackTrace } = Error;
   Error.stackTraceLimit = limit;
   // Deno maps a frame to its TypeScript source only when asked, so only one frame is paid for.
   Error.prepareStackTrace = (_, frames) => {
     for (const frame of frames) {
       const url = frame.getScriptNameOrSourceURL();
-      if (url && !isEngineUrl(url) && !/^(ext|node):/.test(url)) return shortPlace(url, frame.getLineNumber());
+      if (!url || isEngineUrl(url) || /^(ext|node):/.test(url)) continue;
+      return shortPlace(caller = url, frame.getLineNumber());
     }
   };
   try {
     const trace: { stack?: string } = {};
     Error.captureStackTrace(trace, callSite);
-    return trace.stack;
+    const site = trace.stack;
+    if (site && !witnessed.has(caller)) {
+      witnessed.add(caller);
+      // With no frames of its own to keep, it holds on to none of the caller's objects.
+      Error.stackTraceLimit = 0;
+      witnesses.push(new Error());
+    }
+    return site;
   } finally {
     Error.stackTraceLimit = stackTraceLimit;
     Error.prepareStackTrace = prepareStackTrace;

@@ -170,7 +170,10 @@ class Analysis {
   #foreignPrivate(node: Node): void {
     const { object, optional } = node.parent;
     if (object?.type !== "ThisExpression" || optional) {
-      return this.#refuse(node, `it uses #${node.name} apart from its class. Put the value in a const first`);
+      return this.#refuse(
+        node,
+        `it uses #${node.name} apart from its class. Call a method of the class that does so instead`,
+      );
     }
     this.syntax.usesPrivate = true;
     this.syntax.edits.push(this.#edit({ start: object.end, end: node.end }, `["#${node.name}"]`));

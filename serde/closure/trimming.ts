@@ -10,7 +10,7 @@ function trimAround(refused: Refusal, { narrowed, stubbed }: Trims): boolean {
   for (let holder: Holder | undefined = refused.holder; holder; holder = holder.unit?.via) {
     if (!isVariable(holder)) continue;
     const { value, uses, unit } = holder;
-    const isOnlyTakenFrom = uses.every(({ path }) => path[0] !== undefined);
+    const isOnlyTakenFrom = !holder.isStandIn && uses.every(({ path }) => path[0] !== undefined);
     if (typeof value === "object" && isObject(value) && isOnlyTakenFrom && !narrowed.has(value)) {
       return narrowed.add(value), true;
     }
