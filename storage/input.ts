@@ -173,7 +173,8 @@ export async function sampleInput(
   if (format === "parquet" || !splits.every(({ file }) => isSplittable(format, file, options))) return undefined;
   const lengthOf = ({ file, start, end }: Split): number => Math.min(end, file.size!) - start;
   const total = splits.reduce((sum, split) => sum + lengthOf(split), 0);
-  if (total < 4 * windows * SAMPLE_WINDOW_BYTES) return undefined;
+  // To find where a CSV record starts, megabytes before the window may have to be searched for quotes.
+  if (total < windows * (format === "csv" ? 4 * 2 ** 20 : 4 * SAMPLE_WINDOW_BYTES)) return undefined;
 
   const stride = Math.floor(total / windows);
   const chosen: Split[] = [];

@@ -42,7 +42,7 @@ Deno.test("CSV with quoted newlines gives the same rows wherever it is split", a
 
 Deno.test("malformed CSV gives the same rows and the same bad lines wherever it is split", async () => {
   using folder = new Folder();
-  const soup = fc.array(fc.constantFrom("a", ",", ",", '"', '"', " ", "\n", "\n", "\r"), {
+  const soup = fc.array(fc.constantFrom("a", "\\", ",", ",", '"', '"', " ", "\n", "\n", "\r"), {
     maxLength: 25,
     size: "max",
   });
@@ -104,6 +104,15 @@ Deno.test("CSV as people save it", async () => {
   assert.deepEqual(await csv("name\nA; B\nC\nD"), [{ name: "A; B" }, { name: "C" }, { name: "D" }]);
   assert.deepEqual(await csv("a,b\n 1 , 2 "), [{ a: " 1 ", b: " 2 " }]);
   for (const empty of ["", "\n\n", "a,b", "a,b\n"]) assert.deepEqual(await csv(empty), []);
+});
+
+Deno.test("a backslash escapes a quote where only that fits, or where the option says so", async () => {
+  assert.deepEqual(await csv('a,b\n"5\\"","x\\\\y, \\"z\\""\nc:\\d,""'), [{ a: '5"', b: 'x\\y, "z"' }, {
+    a: "c:\\d",
+    b: "",
+  }]);
+  assert.deepEqual(await csv('a,b\n"c:\\","d:\\\\"\n1,2'), [{ a: "c:\\", b: "d:\\\\" }, { a: "1", b: "2" }]);
+  assert.deepEqual(await csv('a\n"x\\\\"', { escape: "\\" }), [{ a: "x\\" }]);
 });
 
 Deno.test("columns are named by the header, by position or by the options", async () => {
@@ -226,7 +235,7 @@ Deno.test("saved CSV takes objects, arrays and lone values, and drops no propert
   };
   assert.equal(
     await saved([{ a: new Date(0), b: [1, 2] }, { b: 1n }, {}]),
-    'a,b\n1970-01-01T00:00:00.000Z,"[1,2]"\n,1\n"",\n',
+    'a,b\n1970-01-01T00:00:00.000Z,"[1,2]"\n,1\n,""\n',
   );
   assert.equal(await saved([["a", 1]]), "_1,_2\na,1\n");
   assert.equal(await saved([["a", 1]], { columns: ["word", "n"], delimiter: ";" }), "word;n\na;1\n");

@@ -115,6 +115,7 @@ Deno.test("paths are files, folders, globs and URLs", async () => {
     "_h.txt",
   ];
   for (const name of names) folder.write(name, name);
+  Deno.symlinkSync(folder.root, folder.path("d [1]/loop"));
   const at = (pattern: string) => read("text", folder.path(pattern));
   assert.deepEqual(await at(""), ["_id=1/e.txt", "a.txt", "b.log", "d [1]/deep/c.txt", "d [1]/é ü.txt"]);
   assert.deepEqual(await at("*.txt"), ["a.txt"]);

@@ -64,3 +64,8 @@ export async function committerOf(target: string): Promise<Committer> {
 export function targetExists(target: string): KindlingError {
   return new KindlingError(`${target} already exists. Pass { overwrite: true } to replace it`);
 }
+
+/** The output is complete by now, so a failure to tidy up must not fail the save. */
+export function warnOfLeftovers(target: string, error: unknown): void {
+  console.warn(`Saved ${target}, but could not remove its temporary files: ${(error as Error).message}`);
+}

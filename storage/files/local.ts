@@ -1,5 +1,5 @@
 import { Buffer } from "node:buffer";
-import { join } from "node:path";
+import { join, sep } from "node:path";
 import { KindlingError } from "../../core/errors.ts";
 import { type ByteReader, type Entry, type FileInfo, type FileSystem, PIECE_BYTES } from "./file_system.ts";
 
@@ -16,6 +16,16 @@ export function statLocal(path: string): Entry | undefined {
     if (error instanceof Deno.errors.NotFound || error instanceof Deno.errors.NotADirectory) return undefined;
     throw error;
   }
+}
+
+/** Leaves out what would make a walk endless: pipes, devices, and links to a folder that holds them. */
+function list(folder: string): Entry[] {
+  const realFolder = (path: string): string => join(Deno.realPathSync(path), sep);
+  return [...Deno.readDirSync(folder)].flatMap(({ name, isSymlink }) => {
+    const entry = statLocal(join(folder, name));
+    if (!entry?.folder) return entry?.size === undefined ? [] : [entry];
+    return isSymlink && realFolder(folder).startsWith(realFolder(entry.path)) ? [] : [entry];
+  });
 }
 
 function open({ path, size }: FileInfo, start: number, end: number): ByteReader {
@@ -46,7 +56,6 @@ function open({ path, size }: FileInfo, start: number, end: number): ByteReader 
 /** This host's files. */
 export const localFiles: FileSystem = {
   stat: (path) => Promise.try(statLocal, path),
-  list: (folder) =>
-    Promise.try(() => [...Deno.readDirSync(folder)].flatMap(({ name }) => statLocal(join(folder, name)) ?? [])),
+  list: (folder) => Promise.try(list, folder),
   open,
 };

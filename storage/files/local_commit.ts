@@ -4,7 +4,15 @@ import { createHash } from "node:crypto";
 import { basename, dirname, join, sep } from "node:path";
 import { KindlingError } from "../../core/errors.ts";
 import { removeIfPresent } from "../local_file.ts";
-import { type Attempt, type Committer, type StagedFile, type Staging, SUCCESS, targetExists } from "./commit.ts";
+import {
+  type Attempt,
+  type Committer,
+  type StagedFile,
+  type Staging,
+  SUCCESS,
+  targetExists,
+  warnOfLeftovers,
+} from "./commit.ts";
 import { SHARED_STORAGE_HINT, statLocal } from "./local.ts";
 
 const openAreas = new Set<string>();
@@ -76,12 +84,16 @@ function commit({ target, area, overwrite }: Staging, files: StagedFile[], succe
     if (old) Deno.renameSync(old, target);
     throw error;
   }
-  if (old) removeIfPresent(old);
 
   // This save's area, and those that killed drivers left for the same target.
   const prefix = areaPrefix(target);
-  for (const { name } of [...Deno.readDirSync(dirname(target))]) {
-    if (name.startsWith(prefix)) discardArea(join(dirname(target), name));
+  try {
+    if (old) removeIfPresent(old);
+    for (const { name } of [...Deno.readDirSync(dirname(target))]) {
+      if (name.startsWith(prefix)) discardArea(join(dirname(target), name));
+    }
+  } catch (error) {
+    warnOfLeftovers(target, error);
   }
 }
 

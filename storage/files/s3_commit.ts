@@ -2,7 +2,15 @@
 // driver completes it. The staging area holds a marker that the save is open, and a note of each attempt's uploads.
 
 import { KindlingError } from "../../core/errors.ts";
-import { type Attempt, type Committer, type StagedFile, type Staging, SUCCESS, targetExists } from "./commit.ts";
+import {
+  type Attempt,
+  type Committer,
+  type StagedFile,
+  type Staging,
+  SUCCESS,
+  targetExists,
+  warnOfLeftovers,
+} from "./commit.ts";
 import { readAll } from "./file_system.ts";
 import { localFiles } from "./local.ts";
 import { parentOf } from "./paths.ts";
@@ -73,7 +81,9 @@ class S3Committer implements Committer {
     await this.#remove(output.filter((path) => !kept.has(path)));
     await this.s3.call("PUT", successPath, { body: success });
     // This save's area, and those that killed drivers left.
-    for (const area of new Set(staged.map(parentOf))) await this.#discardArea(area, new Set(completed));
+    for (const area of new Set(staged.map(parentOf))) {
+      await this.#discardArea(area, new Set(completed)).catch((error) => warnOfLeftovers(target, error));
+    }
   }
 
   abort({ area }: Staging): Promise<void> {

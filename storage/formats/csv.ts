@@ -2,9 +2,9 @@ import { KindlingError } from "../../core/errors.ts";
 import { loadPapaParse } from "../../deps.ts";
 import type { Steps } from "../files/steps.ts";
 import { findLayout, hasWidth, isBlank, type Layout, type ParseQuoted } from "./csv_layout.ts";
-import { MAX_OPEN_BYTES, OPEN_TOO_LONG, RecordFramer, type Records, recordStart, unpadded } from "./csv_records.ts";
+import { MAX_OPEN_BYTES, OPEN_TOO_LONG, RecordFramer, type Records, recordStart, standardized } from "./csv_records.ts";
 import { BadCell, cellReader } from "./csv_types.ts";
-import { unescapeFormula } from "./csv_writer.ts";
+import { unescapeFormula } from "./csv_cells.ts";
 import type { Chunk, Read, Source } from "./format.ts";
 import { LineReader, skipLines } from "./lines.ts";
 import { withColumns } from "./partition_folders.ts";
@@ -56,7 +56,7 @@ class RecordMaker {
       const type = typeOf(name);
       if (type === "string") return undefined;
       const evidence = [cellsOf(name), Object.keys(types).filter((other) => types[other] === type).flatMap(cellsOf)];
-      return cellReader(type, evidence, { ...options, delimiter: layout.delimiter });
+      return cellReader(type, evidence, { ...options, delimiter: layout.dialect.delimiter });
     };
     for (const name of kept) {
       const read = readerOf(name);
@@ -77,7 +77,7 @@ class RecordMaker {
   /** Adds a block's good records to `made`, and gives the bad ones. */
   make(records: Records, made: unknown[]): Failure[] {
     const { texts, faults, quoted } = records;
-    const { delimiter, width } = this.layout;
+    const { dialect: { delimiter }, width } = this.layout;
     const parsed = this.parse(records, delimiter);
     const failures: Failure[] = [];
     for (let index = 0, nextQuoted = 0; index < texts.length; index++) {
@@ -102,7 +102,7 @@ class RecordMaker {
   /** `split`, into an array that is reused: twice as fast on short cells. */
   #split(text: string): string[] {
     const cells = this.#cells;
-    const delimiter = this.layout.delimiter;
+    const delimiter = this.layout.dialect.delimiter;
     let count = 0;
     let start = 0;
     for (let end; (end = text.indexOf(delimiter, start)) >= 0; start = end + 1) cells[count++] = text.slice(start, end);
@@ -166,19 +166,19 @@ function* readCsv(source: Source, parse: ParseQuoted): Steps<Chunk> {
     reader.linesDone = layout.preludeLines;
     if (source.start > 0 || source.end < Infinity) {
       const floor = yield* skipLines(source, 0, layout.preludeLines);
-      const start = yield* recordStart(source, layout.separator, floor, source.start);
+      const start = yield* recordStart(source, layout.dialect, floor, source.start);
       if (start >= source.end) return;
-      const end = yield* recordStart(source, layout.separator, floor, source.end);
+      const end = yield* recordStart(source, layout.dialect, floor, source.end);
       const head = reader;
       reader = new LineReader(source, start, end);
       head.close();
       text = "";
     }
-    const framer = new RecordFramer(layout.separator);
+    const framer = new RecordFramer(layout.dialect);
     for (;; text = yield* reader.next()) {
       const records = text === undefined ? framer.end() : framer.push(text);
       const made: unknown[] = [];
-      for (const { index, cause, isAmbiguous } of maker.make(unpadded(records, layout.separator), made)) {
+      for (const { index, cause, isAmbiguous } of maker.make(standardized(records, layout.dialect), made)) {
         const line = records.lines?.[index] ?? index;
         if (isAmbiguous) throw new KindlingError(`${yield* reader.place(line)}: ${cause}`);
         yield* reader.reject(line, records.texts[index], cause);

@@ -1,7 +1,7 @@
 // What the start of a CSV file tells about the rest. Every split looks at the same start, so all reach the same view.
 
 import { KindlingError } from "../../core/errors.ts";
-import { RecordFramer, type Records, unpadded } from "./csv_records.ts";
+import { type Dialect, RecordFramer, type Records, standardized } from "./csv_records.ts";
 import { splitLines } from "./lines.ts";
 import type { CsvOptions } from "./options.ts";
 
@@ -14,9 +14,7 @@ export type ParseQuoted = (records: Records, delimiter: string) => string[][];
 
 /** How a file's records are to be read. */
 export interface Layout {
-  delimiter: string;
-  /** The delimiter, and a space if the header has one after every delimiter. */
-  separator: string;
+  dialect: Dialect;
   /** The lines before the first record. */
   preludeLines: number;
   /** The cells that a record has. */
@@ -36,6 +34,15 @@ interface Row {
   used: number;
 }
 
+/** The table that one dialect makes of the text, from its header on. */
+interface Reading {
+  dialect: Dialect;
+  rows: Row[];
+  fitting: number;
+  /** The fitting rows as a share of all, the title's included. */
+  share: number;
+}
+
 /** Whether a record has nothing but spaces and delimiters, as a spreadsheet writes an empty row. */
 export function isBlank(text: string, delimiter: string): boolean {
   for (let i = 0; i < text.length; i++) if (text[i] !== delimiter && text[i] !== " " && text[i] !== "\t") return false;
@@ -47,11 +54,11 @@ export function hasWidth(cells: string[], width: number): boolean {
   return cells.length === width || (cells.length > width && cells.slice(width).every((cell) => cell === ""));
 }
 
-function rowsOf(head: string, isWhole: boolean, separator: string, parse: ParseQuoted): Row[] {
-  const [delimiter] = separator;
-  const framer = new RecordFramer(separator);
-  const block = unpadded(framer.push(head), separator);
-  return [block, ...isWhole ? [unpadded(framer.end(), separator)] : []].flatMap((records) => {
+function rowsOf(head: string, isWhole: boolean, dialect: Dialect, parse: ParseQuoted): Row[] {
+  const { delimiter } = dialect;
+  const framer = new RecordFramer(dialect);
+  const block = standardized(framer.push(head), dialect);
+  return [block, ...isWhole ? [standardized(framer.end(), dialect)] : []].flatMap((records) => {
     const parsed = parse(records, delimiter);
     const quoted = new Map(records.quoted.map((index, i) => [index, parsed[i]]));
     return records.texts.map((text, i): Row => {
@@ -86,12 +93,10 @@ function headerIndex(rows: Row[]): number {
   return areCaptions || headsTable ? index : 0;
 }
 
-/** How well a delimiter fits: the share of rows as wide as the first, or nothing if that has one cell. */
-function fit(rows: Row[], first: number): number {
-  if (rows.length === 0 || rows[first].fault || rows[first].cells.length < 2) return 0;
-  const { cells, used } = rows[first];
-  const fitting = rows.slice(first).filter((row) => !row.fault && row.used <= cells.length && row.cells.length >= used);
-  return fitting.length / rows.length;
+/** How many rows are as wide as the first. */
+function countFitting(rows: Row[]): number {
+  return rows.filter((row) => !row.fault && row.used <= rows[0].cells.length && row.cells.length >= rows[0].used)
+    .length;
 }
 
 /** Unnamed columns are named by position, as in Spark, and a repeated name gets a number. */
@@ -120,19 +125,24 @@ export function findLayout(
   parse: ParseQuoted,
 ): Layout | undefined {
   const { header = true, skipLines, columns } = options;
+  const reading = (dialect: Dialect): Reading => {
+    const rows = rowsOf(head, isWhole, dialect, parse);
+    const first = header && skipLines === undefined ? headerIndex(rows) : 0;
+    const fitting = countFitting(rows.slice(first));
+    return { dialect, rows: rows.slice(first), fitting, share: fitting / rows.length || 0 };
+  };
   const readings = (options.delimiter ? [options.delimiter] : DELIMITERS).map((delimiter) => {
-    const reading = (separator: string) => {
-      const rows = rowsOf(head, isWhole, separator, parse);
-      const first = header && skipLines === undefined ? headerIndex(rows) : 0;
-      return { delimiter, separator, rows: rows.slice(first), fit: fit(rows, first) };
-    };
-    const plain = reading(delimiter);
-    const unquoted = header && delimiter !== " " ? plain.rows[0]?.text.replace(/"[^"]*"/g, "x") : undefined;
-    const padded = unquoted?.split(delimiter).slice(1) ?? [];
-    return padded.length > 0 && padded.every((name) => name[0] === " ") ? reading(`${delimiter} `) : plain;
+    let best = reading({ delimiter, isPadded: false, hasBackslashes: options.escape === "\\" });
+    const names = best.rows[0]?.text.replace(/"[^"]*"/g, "x").split(delimiter).slice(1) ?? [];
+    if (header && delimiter !== " " && names.length > 0 && names.every((name) => name[0] === " ")) {
+      best = reading({ ...best.dialect, isPadded: true });
+    }
+    const other = !options.escape && head.includes('\\"') && reading({ ...best.dialect, hasBackslashes: true });
+    return other && other.fitting > best.fitting ? other : best;
   });
-  const best = readings.reduce((a, b) => b.fit > a.fit || a.fit === 0 ? b : a);
-  const { delimiter, separator, rows } = best;
+  // A delimiter that the first row does not have is no candidate. With none, a comma stands in.
+  const candidates = readings.filter(({ rows }) => rows[0]?.cells.length > 1 && !rows[0].fault);
+  const { dialect, rows } = candidates.sort((a, b) => b.share - a.share)[0] ?? readings.at(-1);
   if (rows.length === 0 && isWhole) return undefined;
   const [first, ...data] = rows;
   if (!first) throw new KindlingError(`${path}: no whole row is in its first 64 KiB. Is a quote left open?`);
@@ -140,8 +150,7 @@ export function findLayout(
   if (!header) {
     const width = columns?.length ?? first.cells.length;
     return {
-      delimiter,
-      separator,
+      dialect,
       preludeLines: skipped,
       width,
       names: columns?.slice(),
@@ -155,8 +164,7 @@ export function findLayout(
     first.text.includes(`"${cell.replaceAll('"', '""')}"`) ? cell : cell.trim()
   );
   return {
-    delimiter,
-    separator,
+    dialect,
     preludeLines: skipped + first.line + splitLines(first.text).length,
     width,
     names: distinctNames(names),

@@ -14,14 +14,25 @@ export const MAX_OPEN_BYTES = 8 * 2 ** 20;
 export const OPEN_TOO_LONG = `a quoted cell is not closed within the limit of ${MAX_OPEN_BYTES / 2 ** 20} MiB`;
 
 const [INSIDE, CLOSED, MALFORMED] = [1, 2, 4];
-const [QUOTE, LF, CR, SPACE] = [34, 10, 13, 32];
+const [QUOTE, BACKSLASH, LF, CR, SPACE] = [34, 92, 10, 13, 32];
+
+/** How a file marks its cells. */
+export interface Dialect {
+  delimiter: string;
+  /** Whether a space follows each delimiter. */
+  isPadded: boolean;
+  /** Whether a quote inside quotes is `\"`, as Spark writes it, in place of `""`. */
+  hasBackslashes: boolean;
+}
 
 /** Follows the quotes of whole lines. Gives flags: the text ends inside a cell; one was closed; text came after that. */
-function scanQuotes(text: string, separator: string, inside: boolean): number {
-  const delimiter = separator.charCodeAt(0);
+function scanQuotes(text: string, dialect: Dialect, inside: boolean): number {
+  const delimiter = dialect.delimiter.charCodeAt(0);
   let flags = 0;
   for (let at = text.indexOf('"'); at >= 0; at = text.indexOf('"', at + 1)) {
-    if (!inside) inside = isCellEdge(text, at - 1, delimiter) || (separator.length > 1 && text.endsWith(separator, at));
+    if (!inside) {
+      inside = isCellEdge(text, at - 1, delimiter) || (dialect.isPadded && text.endsWith(`${dialect.delimiter} `, at));
+    } else if (dialect.hasBackslashes && isEscaped(text, at)) continue;
     else if (at + 1 < text.length && text.charCodeAt(at + 1) === QUOTE) at++;
     else {
       while (at + 1 < text.length && text.charCodeAt(at + 1) === SPACE && delimiter !== SPACE) at++;
@@ -30,6 +41,12 @@ function scanQuotes(text: string, separator: string, inside: boolean): number {
     }
   }
   return inside ? flags | INSIDE : flags;
+}
+
+function isEscaped(text: string, at: number): boolean {
+  let start = at;
+  while (text.charCodeAt(start - 1) === BACKSLASH) start--;
+  return (at - start) % 2 === 1;
 }
 
 function isCellEdge(text: string, at: number, delimiter: number): boolean {
@@ -58,8 +75,7 @@ export class RecordFramer {
   openBytes = 0;
   #flags = 0;
 
-  /** `separator` is the delimiter, with a space after it if the file pads its cells so. */
-  constructor(private readonly separator: string) {}
+  constructor(private readonly dialect: Dialect) {}
 
   /** Takes a block of whole lines. It stops early at a record that passes {@linkcode MAX_OPEN_BYTES}. */
   push(text: string): Records {
@@ -70,7 +86,7 @@ export class RecordFramer {
     for (; records.lineCount < lines.length && this.openBytes <= MAX_OPEN_BYTES; records.lineCount++) {
       const index = records.lineCount;
       const line = lines[index];
-      const flags = scanQuotes(line, this.separator, this.open.length > 0) | (this.#flags & MALFORMED);
+      const flags = scanQuotes(line, this.dialect, this.open.length > 0) | (this.#flags & MALFORMED);
       if (flags & INSIDE) {
         endings ??= text.match(/\r\n?|\n/g) ?? [];
         this.open.push(line + (endings[index] ?? ""));
@@ -94,7 +110,7 @@ export class RecordFramer {
       // A stray quote has swallowed these lines. Each gets its own chance, so that skipping loses only the bad ones.
       lines.forEach((ended, i) => {
         const line = ended.replace(/[\r\n]+$/, "");
-        add(records, line, first + i, scanQuotes(line, this.separator, false));
+        add(records, line, first + i, scanQuotes(line, this.dialect, false));
       });
     } else add(records, lines.join(""), first, flags);
     this.open = [];
@@ -105,21 +121,29 @@ export class RecordFramer {
 function add(records: Required<Records>, text: string, line: number, flags: number): void {
   const index = records.texts.push(text) - 1;
   records.lines.push(line);
-  if (flags & MALFORMED) records.faults.set(index, 'text follows a closing quote (inside quotes, write a quote as "")');
-  else if (flags & INSIDE) records.faults.set(index, "a quoted cell is not closed");
+  if (flags & MALFORMED) {
+    records.faults.set(index, 'text follows a closing quote (a quote inside quotes is "", or see the option escape)');
+  } else if (flags & INSIDE) records.faults.set(index, "a quoted cell is not closed");
   else if (flags & CLOSED) records.quoted.push(index);
 }
 
-/** The records without the space that a separator such as `, ` puts before each cell. */
-export function unpadded(records: Records, separator: string): Records {
-  if (separator.length === 1) return records;
-  const delimiter = RegExp.escape(separator[0]);
-  const padding = new RegExp(`((?<=^|${delimiter} ?)(?:"[^"]*")+)|(${delimiter}) `, "g");
-  return { ...records, texts: records.texts.map((text) => text.replace(padding, "$1$2")) };
+/** The records as RFC 4180 would have them: with no padding, and with quotes doubled. */
+export function standardized(records: Records, dialect: Dialect): Records {
+  const { isPadded, hasBackslashes } = dialect;
+  if (!isPadded && !hasBackslashes) return records;
+  const delimiter = RegExp.escape(dialect.delimiter);
+  const content = hasBackslashes ? String.raw`[^"\\]*(?:\\[^][^"\\]*)*` : '[^"]*';
+  const quotedCell = `(?<=^|${delimiter}${isPadded ? " ?" : ""})(?:"${content}")+`;
+  const cellOrPadding = new RegExp(isPadded ? `${quotedCell}|${delimiter} ` : quotedCell, "g");
+  const rewrite = (found: string): string => {
+    if (found[0] !== '"') return found[0];
+    return hasBackslashes ? found.replace(/\\["\\]/g, (pair) => pair[1] === '"' ? '""' : "\\") : found;
+  };
+  return { ...records, texts: records.texts.map((text) => text.replace(cellOrPadding, rewrite)) };
 }
 
 /** Whether the line at `offset` continues a quoted cell. `floor` is known to start a record. */
-function* isInsideQuotes(source: Source, separator: string, floor: number, offset: number): Steps<never, boolean> {
+function* isInsideQuotes(source: Source, dialect: Dialect, floor: number, offset: number): Steps<never, boolean> {
   // Read up to the line twice over, as if from inside a cell and from outside. One ordinary quoted cell makes them agree.
   for (let reach = PIECE_BYTES;; reach = Math.max(2 * reach, MAX_OPEN_BYTES)) {
     const start = offset - reach <= floor ? floor : yield* lineStart(source, offset - reach);
@@ -127,8 +151,8 @@ function* isInsideQuotes(source: Source, separator: string, floor: number, offse
     const reader = new LineReader(source, start, offset);
     try {
       for (let text; (text = yield* reader.next()) !== undefined;) {
-        fromOutside = scanQuotes(text, separator, fromOutside > 0) & INSIDE;
-        const flags = scanQuotes(text, separator, fromInside > 0);
+        fromOutside = scanQuotes(text, dialect, fromOutside > 0) & INSIDE;
+        const flags = scanQuotes(text, dialect, fromInside > 0);
         fromInside = flags & INSIDE;
         closed |= flags & CLOSED;
       }
@@ -142,16 +166,16 @@ function* isInsideQuotes(source: Source, separator: string, floor: number, offse
 }
 
 /** Where the first record that starts at or after `offset` does so. `floor` is where the file's first record starts. */
-export function* recordStart(source: Source, separator: string, floor: number, offset: number): Steps<never, number> {
+export function* recordStart(source: Source, dialect: Dialect, floor: number, offset: number): Steps<never, number> {
   if (offset <= floor) return floor;
   const start = yield* lineStart(source, offset);
-  if (start === Infinity || !(yield* isInsideQuotes(source, separator, floor, start))) return start;
+  if (start === Infinity || !(yield* isInsideQuotes(source, dialect, floor, start))) return start;
   const reader = new LineReader(source, start, Infinity);
   try {
     for (let text, length = 0; (text = yield* reader.next()) !== undefined; length += text.length) {
       if (length > MAX_OPEN_BYTES) throw new KindlingError(`${yield* reader.place(0)}: ${OPEN_TOO_LONG}`);
       const lines = splitLines(text);
-      const last = lines.findIndex((line) => !(scanQuotes(line, separator, true) & INSIDE));
+      const last = lines.findIndex((line) => !(scanQuotes(line, dialect, true) & INSIDE));
       if (last >= 0) return yield* skipLines(source, start, reader.linesDone + last + 1);
       reader.linesDone += lines.length;
     }

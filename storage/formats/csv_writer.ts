@@ -1,19 +1,10 @@
 import { KindlingError } from "../../core/errors.ts";
 import { readFileRange } from "../local_file.ts";
+import { CellWriter } from "./csv_cells.ts";
 import type { Encoder, Encoding, Sink, Split } from "./format.ts";
-import { toJson } from "./json_text.ts";
 import type { CsvSaveOptions } from "./options.ts";
 import { asRow, MAX_COLUMNS } from "./rows.ts";
 import { TEXT_FLUSH_BYTES } from "./text.ts";
-
-/** What a spreadsheet may run. Apostrophes before it are escaped too, so that the escaping can be undone. */
-const FORMULA = /^'*(?:[\t\r]|\s*[-=+@＝＋－＠])/;
-const NUMBER = /^[-+](\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?$/i;
-
-/** A cell of a file that was saved with formulas escaped, as it was before. */
-export function unescapeFormula(cell: string): string {
-  return cell[0] === "'" && FORMULA.test(cell) ? cell.slice(1) : cell;
-}
 
 class CsvEncoder implements Encoder {
   /** Set once a record has brought a new column, since the header and the earlier rows then need rewriting. */
@@ -23,48 +14,40 @@ class CsvEncoder implements Encoder {
   #rows = 0;
   /** For each row that brought new columns, how many columns there then were. */
   #widths = new Map<number, number>();
-  #text = "";
-  #escaped = false;
-  #delimiter: string;
-  /** Cells with any likely delimiter are quoted, so that a reader finds the real one. */
-  #special: RegExp;
+  #cells: CellWriter;
 
   constructor(private readonly sink: Sink, private readonly options: Omit<CsvSaveOptions, "compression">) {
     this.#names = [...options.columns ?? []];
-    this.#delimiter = options.delimiter ?? ",";
-    this.#special = new RegExp(`["\\r\\n\\t,;|${RegExp.escape(this.#delimiter)}]`);
+    this.#cells = new CellWriter(options.delimiter ?? ",", options.escapeFormulas ?? true);
   }
 
   add(record: unknown): number {
     const { columns, header = true } = this.options;
-    const before = this.#text.length;
     const names = this.#names;
+    const cells = this.#cells;
+    const before = cells.length;
     const row = asRow(record, columns);
     if (columns) this.#checkColumns(record, row);
     else this.#addNames(row);
     if (names.length === 0) throw new KindlingError(`Cannot save ${Deno.inspect(record)} as CSV: it has no columns`);
-    if (this.#rows++ === 0 && header) this.#text = this.#header();
-    let line = this.#cell(row[names[0]]);
-    for (let i = 1; i < names.length; i++) line += this.#delimiter + this.#cell(row[names[i]]);
-    // A row of nothing but delimiters would be read as no row.
-    this.#text += line.length < names.length ? `""${line}\n` : line + "\n";
-    return this.#text.length - before;
+    if (this.#rows++ === 0 && header) this.#writeHeader();
+    for (let i = 0; i < names.length; i++) cells.write(row[names[i]]);
+    cells.endRow(names.length);
+    return cells.length - before;
   }
 
   flush(): void {
-    this.sink(this.#text);
-    this.#text = "";
+    this.sink(this.#cells.take());
   }
 
   notes(): Pick<Split, "escaped" | "delimiter"> {
-    return {
-      escaped: this.#escaped || undefined,
-      delimiter: ",;|\t".includes(this.#delimiter) ? undefined : this.#delimiter,
-    };
+    const { hasEscaped, delimiter } = this.#cells;
+    return { escaped: hasEscaped || undefined, delimiter: ",;|\t".includes(delimiter) ? undefined : delimiter };
   }
 
-  #header(): string {
-    return this.#names.map((name) => this.#cell(name)).join(this.#delimiter) + "\n";
+  #writeHeader(): void {
+    for (const name of this.#names) this.#cells.write(name);
+    this.#cells.endRow(this.#names.length);
   }
 
   #checkColumns(record: unknown, row: Record<string, unknown>): void {
@@ -91,7 +74,8 @@ class CsvEncoder implements Encoder {
   /** Copies the file with the full header, and with empty cells added to the rows that are short of it. */
   #widen(from: string, to: Sink): void {
     const { header = true } = this.options;
-    if (header) to(this.#header());
+    if (header) this.#writeHeader();
+    to(this.#cells.take());
     const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
     let [row, width, isQuoted] = [header ? -1 : 0, 0, false];
     for (const piece of readFileRange(from, 0, Deno.statSync(from).size)) {
@@ -100,37 +84,11 @@ class CsvEncoder implements Encoder {
         if (token === '"') isQuoted = !isQuoted;
         const endsRow = token === "\n" && !isQuoted;
         if (endsRow) width = this.#widths.get(row) ?? width;
-        if (row >= 0) text += endsRow ? this.#delimiter.repeat(this.#names.length - width) + token : token;
+        if (row >= 0) text += endsRow ? this.#cells.delimiter.repeat(this.#names.length - width) + token : token;
         if (endsRow) row++;
       }
       to(text);
     }
-  }
-
-  #cell(value: unknown): string {
-    if (typeof value === "string") return this.#string(value);
-    // A column named, say, "constructor" finds a function in a record that lacks it.
-    if (value === null || value === undefined || typeof value === "function") return "";
-    if (typeof value === "number" && this.#delimiter === ",") return "" + value;
-    if (value instanceof Date) return this.#quoted(value.toJSON() ?? "");
-    const isPrimitive = typeof value === "number" || typeof value === "bigint" || typeof value === "boolean";
-    return isPrimitive ? this.#quoted(String(value)) : this.#string(toJson(value));
-  }
-
-  #string(text: string): string {
-    const first = text === "" ? 0 : text.charCodeAt(0);
-    const startsPlainly = (first >= 0x41 && first <= 0x7e) || (first >= 0x30 && first <= 0x39);
-    if (startsPlainly || this.options.escapeFormulas === false || !FORMULA.test(text) || NUMBER.test(text)) {
-      return this.#quoted(text);
-    }
-    this.#escaped = true;
-    return this.#quoted("'" + text);
-  }
-
-  /** Quotes also tell an empty string from null, and keep spaces at the ends from being trimmed. */
-  #quoted(text: string): string {
-    const isBare = !this.#special.test(text) && text !== "" && text.trim().length === text.length;
-    return isBare ? text : `"${text.replaceAll('"', '""')}"`;
   }
 }
 

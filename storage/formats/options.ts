@@ -33,6 +33,8 @@ export type CsvType = "string" | "number" | "bigint" | "boolean" | "date";
 export interface CsvOptions extends JsonLinesOptions {
   /** The character between cells. Default: comma, semicolon, tab or `|`, whichever fits the start of each file. */
   delimiter?: string;
+  /** What stands before a quote inside quotes: another, or a backslash as in Spark. Default: whichever fits. */
+  escape?: '"' | "\\";
   /** Whether each file names its columns. Default: true. Without a header or `columns`, a record is an array. */
   header?: boolean;
   /** The header's columns to keep, or else a name for each column in order. */
@@ -168,6 +170,7 @@ export const INPUT_RULES = {
     delimiter,
     header: flag,
     columns,
+    escape: oneOf('"', "\\"),
     types: byColumn(oneOf("string", "number", "bigint", "boolean", "date")),
     decimal: oneOf(".", ","),
     dateOrder: oneOf("dmy", "mdy"),
