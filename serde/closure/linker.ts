@@ -152,7 +152,7 @@ export class Linker {
     if (!position) return bound && !runtimePathOf(fn) ? null : "ext:";
     const url = urlOf(position.scriptId), provider = providerOf(url);
     if (provider !== "engine") return provider === "user" ? null : url;
-    const exported = new RegExp(`^export (async )?(function\\*?|class|const) ${RegExp.escape(fn.name)}\\b`, "m");
+    const exported = new RegExp(`\\bexport (async )?(function\\*?|class|const) ${RegExp.escape(fn.name)}\\b`);
     return fn.name && exported.test(sourceOf(position.scriptId)) ? url : null;
   }
 
