@@ -7,6 +7,7 @@ import type { BlockStatus, JobStatus } from "../types.ts";
 import {
   amounts,
   badge,
+  byExecutor,
   type Column,
   type Content,
   durations,
@@ -107,11 +108,11 @@ export function storagePage(view: View): Content {
     amounts("Partitions", ([, blocks]) => new Set(blocks.map((block) => block.partition)).size),
     ...BLOCK_COLUMNS,
   ], "Nothing is cached. An RDD appears here once an action has run after its cache() or persist().");
-  const byExecutor = table([...Map.groupBy(blocks, (block) => block.executorId)], [
+  const byHolder = table(byExecutor(blocks), [
     { title: "Executor", cell: ([id]) => id },
     ...BLOCK_COLUMNS,
   ], "");
-  return [section("Cached RDDs", byRdd), blocks.length > 0 && section("By executor", byExecutor)];
+  return [section("Cached RDDs", byRdd), blocks.length > 0 && section("By executor", byHolder)];
 }
 
 const BLOCK_COLUMNS: Column<[unknown, BlockStatus[]]>[] = [

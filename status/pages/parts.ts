@@ -130,3 +130,10 @@ export function mostTelling<Item extends Run & { status: string }>(view: View, i
   const failed = (item: Item): number => Number(item.status === "failed");
   return items.toSorted((a, b) => failed(b) - failed(a) || elapsed(view, b) - elapsed(view, a)).slice(0, limit);
 }
+
+/** The items of each executor, in the executors' natural order. */
+export function byExecutor<Item extends { executorId: string }>(items: readonly Item[]): [string, Item[]][] {
+  return [...Map.groupBy(items, (item) => item.executorId)].sort(([a], [b]) =>
+    a.localeCompare(b, "en", { numeric: true })
+  );
+}

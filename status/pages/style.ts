@@ -18,7 +18,9 @@ export const STYLE = `
 .hue2 { --tone: #e0a526; }
 .hue3 { --tone: #9a6fe0; }
 .hue4 { --tone: #76b041; }
-.hue5 { --tone: #38b2dc; }
+.hue5 { --tone: #d777b5; }
+.hue6 { --tone: #5cc3e6; }
+.hue7 { --tone: #b08455; }
 :is(.badge, progress, .stage).running { --tone: var(--blue); }
 :is(.badge, progress, .stage):is(.succeeded, .alive) { --tone: var(--green); }
 .failed, .removed { --tone: var(--red); }

@@ -1,11 +1,10 @@
 import { formatCount, formatMillis, plural } from "../format.ts";
 import type { TaskStatus } from "../types.ts";
-import { type Content, elapsed, type Html, html, link, mostTelling, section, type View } from "./parts.ts";
+import { byExecutor, type Content, elapsed, type Html, html, link, mostTelling, section, type View } from "./parts.ts";
 
 const MAX_BARS = 1000;
-const MAX_LEGEND = 12;
 /** The stylesheet has this many `hue` classes. */
-const HUES = 6;
+const HUES = 8;
 
 /** The section that draws task attempts against time, with a lane for each executor. */
 export function timelineSection(view: View, all: TaskStatus[], omitted: number): Content {
@@ -15,9 +14,12 @@ export function timelineSection(view: View, all: TaskStatus[], omitted: number):
   const span = Math.max(1, ...tasks.map((task) => task.startTime + elapsed(view, task) - start));
   const percent = (millis: number): string => `${(100 * millis / span).toFixed(2)}%`;
 
+  const stageIds = [...new Set(tasks.map((task) => task.stageId))].sort((a, b) => a - b);
+  const hues = new Map(stageIds.map((id, index) => [id, `hue${index % HUES}`]));
+
   const bar = (task: TaskStatus): Html => {
     const millis = elapsed(view, task);
-    const kind = `${task.status} hue${task.stageId % HUES}`;
+    const kind = `${task.status} ${hues.get(task.stageId)}`;
     const x = percent(task.startTime - start), width = percent(Math.max(millis, span / 500));
     const about = `Stage ${task.stageId}, partition ${task.partition}: ${task.status}, ${formatMillis(millis)}`;
     return html`
@@ -26,8 +28,7 @@ export function timelineSection(view: View, all: TaskStatus[], omitted: number):
       </rect>
     `;
   };
-  const lanes = [...Map.groupBy(tasks, (task) => task.executorId)]
-    .sort(([a], [b]) => a.localeCompare(b, "en", { numeric: true }))
+  const lanes = byExecutor(tasks)
     .map(([id, tasks]) => html`<span>Executor ${id}</span><svg class="lane" height="24">${tasks.map(bar)}</svg>`);
   const ticks = tickTimes(span).map((millis) =>
     html`<text x="${percent(millis)}" y="14">${formatMillis(millis)}</text>`
@@ -37,16 +38,15 @@ export function timelineSection(view: View, all: TaskStatus[], omitted: number):
   const total = all.length + omitted;
   const note = tasks.length < total
     ? `${formatCount(tasks.length)} of ${plural(total, "task")} are drawn`
-    : legend(view, tasks);
+    : legend(view, tasks, hues);
   return section("Timeline", html`<div class="card timeline">${lanes}${axis}</div>`, note);
 }
 
-function legend(view: View, tasks: readonly TaskStatus[]): Content {
+function legend(view: View, tasks: readonly TaskStatus[], hues: ReadonlyMap<number, string>): Content {
   const key = (kind: string, label: Content): Html => html`<span class="key ${kind}">${label}</span>`;
-  const stageIds = [...new Set(tasks.map((task) => task.stageId))].sort((a, b) => a - b);
-  if (stageIds.length > MAX_LEGEND) return "Coloured by stage";
+  if (hues.size > HUES) return "Coloured by stage";
   return [
-    stageIds.map((id) => key(`hue${id % HUES}`, link(view, `stage-${id}`, `Stage ${id}`))),
+    [...hues].map(([id, hue]) => key(hue, link(view, `stage-${id}`, `Stage ${id}`))),
     ["failed", "cancelled"].map((state) => tasks.some((task) => task.status === state) && key(state, state)),
   ];
 }
