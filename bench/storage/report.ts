@@ -1,0 +1,45 @@
+import { join } from "node:path";
+import { setFlagsFromString } from "node:v8";
+import { runInNewContext } from "node:vm";
+import type { SparkContext } from "../../mod.ts";
+
+/** What `action` gives, and how long it took. */
+export async function timed<T>(action: () => Promise<T>): Promise<{ value: T; millis: number }> {
+  const start = performance.now();
+  return { value: await action(), millis: performance.now() - start };
+}
+
+/** This thread's heap after a collection. */
+export function liveHeap(): number {
+  setFlagsFromString("--expose-gc");
+  runInNewContext("gc")();
+  return Deno.memoryUsage().heapUsed;
+}
+
+/** The largest {@link liveHeap} among the executors that take one of a few tasks. */
+export function executorHeap(sc: SparkContext): Promise<number> {
+  return sc.range(0, 8, 1, 8).map(() => liveHeap()).max();
+}
+
+/** The bytes in all the files below `folder`, which may be changing. */
+export function folderBytes(folder: string): number {
+  try {
+    const { isDirectory, size } = Deno.statSync(folder);
+    if (!isDirectory) return size;
+    return [...Deno.readDirSync(folder)].reduce((sum, { name }) => sum + folderBytes(join(folder, name)), 0);
+  } catch (error) {
+    if (error instanceof Deno.errors.NotFound) return 0;
+    throw error;
+  }
+}
+
+/** Bytes as mebibytes. */
+export function mib(bytes: number): string {
+  return (bytes / 2 ** 20).toFixed(1);
+}
+
+/** Prints a heading and a Markdown table. */
+export function printTable(title: string, header: string[], rows: string[][]): void {
+  const lines = [header, header.map((_, column) => column === 0 ? "---" : "---:"), ...rows];
+  console.log(`### ${title}\n\n${lines.map((cells) => `| ${cells.join(" | ")} |\n`).join("")}`);
+}
