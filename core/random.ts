@@ -24,7 +24,7 @@ export class Random {
   poisson(mean: number): number {
     let count = 0;
     // The waits between events are exponential; adding them avoids exp(-mean), which underflows.
-    for (let time = -Math.log(1 - this.next()); time < mean; time -= Math.log(1 - this.next())) count++;
+    for (let time = 0; (time -= Math.log(1 - this.next())) < mean;) count++;
     return count;
   }
 }
