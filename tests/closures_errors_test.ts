@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
 import { promisify } from "node:util";
+import { Parser } from "npm:acorn@8.19.2";
 import { SHIP } from "../serde/closure/hooks.ts";
 import { callSite } from "../serde/closure/stack.ts";
 import * as helpers from "./fixtures/closures/helpers.ts";
@@ -12,6 +13,8 @@ const lines = Deno.readTextFileSync(import.meta.filename!).split("\n");
 function marked(mark: string): string {
   return `closures_errors_test.ts:${lines.findIndex((line) => line.endsWith(`// ${mark}`)) + 1}`;
 }
+
+Parser.extend();
 
 let total = 0;
 const squares = new Map<number, number>();
@@ -71,6 +74,7 @@ test("what can't be shipped faithfully is refused", async () => {
     [() => controller, /`controller`.*AbortController.*inside the function/],
     [() => helpers.unshippable, /`helpers`.*Promise/],
     [() => controller.signal, /`controller`/],
+    [() => Parser, /`Parser.extend` stays on the driver/],
     [() => proxy, /`proxy`.*Proxy/],
     [() => iterator, /`iterator`.*Spread/],
     [() => shared, /`shared`.*SharedArrayBuffer/],
@@ -89,6 +93,7 @@ test("what can't be shipped faithfully is refused", async () => {
   ];
   for (const [fn, message] of cases) await assert.rejects(snap(fn), message);
   const late = 1;
+  assert.equal(await run(() => Parser.extend().name), "Parser");
 });
 
 test("counting in a captured variable is refused", async () => {

@@ -10,6 +10,7 @@ import type { Linker } from "./linker.ts";
 import { type Holder, reachedFrom, refusal, type Root, type Variable } from "./model.ts";
 
 import { type Header, joinSections, type Program } from "./program.ts";
+import { checkSettings } from "./settings.ts";
 import { shareVariables } from "./sharing.ts";
 import { codeMaps } from "./stack.ts";
 import { collect } from "./trimming.ts";
@@ -81,6 +82,7 @@ export async function capture(roots: readonly Root[]): Promise<Snapshot> {
   const collector = collect(roots);
   const { linker, units, steps } = collector;
   placeVariables(collector, shareVariables(collector));
+  checkSettings(collector);
   const watched = checkEffects(collector);
   const data = collector.finish();
   const map = generate(collector);

@@ -55,7 +55,9 @@ function refuseChanges(variable: Variable, isRefused: (use: Use) => boolean): vo
 function checkOwn(variable: Variable, mentions: Variable[], effectsOnly: boolean): void {
   const isRead = mentions.some((it) => it.uses.some((use) => isConsulting(it, use) || use.outcome === "returned"));
   const isLazy = isRead && isUnset(variable);
-  const mayAssign = !effectsOnly && (isLazy || (isRead && isTopLevel(variable)));
+  // `map(helper)` means the same as `map((x) => helper(x))`, so a named function is not held to more.
+  const isHelper = Reflect.get(variable.unit.fn, "name") !== "";
+  const mayAssign = !effectsOnly && (isLazy || ((isRead || isHelper) && isTopLevel(variable)));
   refuseChanges(
     variable,
     (use) => isAssignment(use) ? use.action === "assign" && !mayAssign : effectsOnly && isFilling(variable, use),

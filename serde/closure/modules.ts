@@ -21,10 +21,14 @@ interface ModuleInfo {
   /** The specifiers of `export * from`. */
   stars: string[];
   specifiers: Set<string>;
+  /** What top-level statements such as `Big.DP = 40` and `dayjs.extend(utc)` assign or call. */
+  settings: string[];
 }
 
 /** Where a module's variable is declared: in one of the user's scripts, or in a module that is not the user's. */
 export type Declaration = { scriptId: string; name: string } | { source: Source; url: string };
+
+const SETTERS = /^(set|setDefault\w*|config|configure|extend|locale|mixin|use)$/;
 
 const modules = new Map<string, ModuleInfo>();
 
@@ -60,9 +64,13 @@ export function resolve(specifier: string, base: string): string {
 }
 
 function readModule(scriptId: string): ModuleInfo {
-  const info: ModuleInfo = { imports: new Map(), exports: new Map(), stars: [], specifiers: new Set() };
+  const info: ModuleInfo = { imports: new Map(), exports: new Map(), stars: [], specifiers: new Set(), settings: [] };
   const nameOf = (node: Node): string => node.name ?? node.value;
-  for (const statement of parse(sourceOf(scriptId))?.body ?? []) {
+  const source = sourceOf(scriptId);
+  for (const statement of parse(source)?.body ?? []) {
+    const { type, left, callee } = statement.expression ?? {};
+    const setting = type === "AssignmentExpression" ? left : SETTERS.test(callee?.property?.name) && callee;
+    if (setting) info.settings.push(source.slice(setting.start, setting.end));
     const specifier: string | undefined = statement.source?.value;
     if (specifier) info.specifiers.add(specifier);
     for (const { type, local, imported, exported } of statement.specifiers ?? []) {
