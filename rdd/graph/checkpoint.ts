@@ -6,6 +6,9 @@ import { OneToOneDependency } from "./dependency.ts";
 import { type Links, RddNode } from "./node.ts";
 import { fileSource } from "./sources.ts";
 
+/** Keeps a local checkpoint's blocks for as long as the node that reads them, even once a reliable one is asked for. */
+const sources = new WeakMap<RddNode, Checkpoint>();
+
 /** An RDD's way from being marked, through jobs that store its partitions, to having its lineage cut. */
 export class Checkpoint {
   /** The id of the plan node that stores the partitions, and of a local checkpoint's blocks. */
@@ -100,6 +103,7 @@ export class Checkpoint {
     const links: Links = { numPartitions, partitioner, dependencies: [new OneToOneDependency(stored.rdd)] };
     stored.classes = node.classes;
     stored.ready = true;
+    sources.set(stored, this);
     node.definition = { name: node.definition.name, op: { kind: "concat" }, link: constant(node.links = links) };
     this.done = true;
   }
