@@ -25,6 +25,8 @@ export function createRuntime(environment: ExecutorEnvironment): TaskRuntime {
   return {
     run(stage, task, control) {
       const scope = new TaskScope(task.taskId, environment.directory, budget, batchRows, () => control.tick());
+      // A shuffle plugin may leave an off-heap read part-way.
+      scope.defer(() => pool.unpinAll());
       return runTask(stage, task, control, scope, services);
     },
     adopt: (replica) => services.blocks.adopt(replica),
