@@ -45,7 +45,7 @@ interface Property {
 const HOLDER = "__kindlingHolder";
 
 /** Values pass between this code and the inspector through here. */
-let holder: { value?: unknown; objectId?: string; enter?(): void; pause?(): void } = {};
+let holder: { value?: unknown; objectId?: string; enter?(): void; stop?(): void; nap?(): void } = {};
 let session: Session;
 const scriptUrls = new Map<string, string>();
 const moduleIds = new Map<string, string>();
@@ -212,32 +212,33 @@ const ANYTHING: unknown[] = new Array(32).fill(
   new Proxy({}, { get: (_, key, self) => key === Symbol.iterator ? () => ANYTHING.values() : self }),
 );
 
+/** Returns once V8 has been told to terminate the running script. Only a timeout of `node:vm` can tell it so. */
+function requestTermination(): void {
+  const cell = new Int32Array(new SharedArrayBuffer(4));
+  holder.nap = () => Atomics.wait(cell, 0, 0, 2);
+  try {
+    while (true) runInThisContext(`${HOLDER}.nap()`, { timeout: 1 });
+  } catch { /* The timeout has struck. */ }
+}
+
 /**
  * Evaluates `expression` as if it stood at the top of `fn`'s body, without running that body. It is the only way to
  * an arrow's `this`, which no scope lists.
  *
- * The function is called under a timeout, with a breakpoint at its entry whose condition holds the expression and
- * then outwaits the timeout. V8 defers the termination while a condition runs, and acts on it before the function's
- * first instruction.
+ * The function is called with a breakpoint at its entry, whose condition holds the expression and then requests
+ * termination. V8 defers that while a condition runs, and acts on it before the function's first instruction.
  */
 export function evaluateInside(fn: object, expression: string): { value: unknown } | undefined {
-  const cell = new Int32Array(new SharedArrayBuffer(4));
-  const condition = `(${HOLDER}.value = { value: ${expression} }, ${HOLDER}.pause(), false)`;
   return withRemote(fn, (objectId) => {
     enableDebugger();
+    const condition = `try { ${HOLDER}.value = { value: ${expression} }; } finally { ${HOLDER}.stop(); } false`;
     post("Debugger.setBreakpointOnFunctionCall", { objectId, condition });
+    holder.stop = requestTermination;
     holder.enter = () => Reflect.apply(fn as () => void, undefined, ANYTHING);
-    // A timeout that comes before the breakpoint is reached does no harm, and a longer one is tried.
-    for (let timeout = 1; timeout <= 256 && holder.value === fn; timeout *= 4) {
-      // Many short sleeps, so that a busy machine stretches this wait as it does the timer's.
-      holder.pause = () => {
-        for (let i = 0; i < timeout + 12; i++) Atomics.wait(cell, 0, 0, 1);
-      };
-      try {
-        runInThisContext(`${HOLDER}.enter()`, { timeout });
-      } catch { /* The termination arrives as an error. */ }
-    }
-
+    try {
+      // An evaluation that has a timeout ends any termination when it returns.
+      post("Runtime.evaluate", { expression: `${HOLDER}.enter()`, timeout: 60_000 });
+    } catch { /* The termination is reported as an error. */ }
     return holder.value === fn ? undefined : holder.value as { value: unknown };
   });
 }
