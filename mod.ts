@@ -16,6 +16,9 @@ import { registerEngine } from "./serde/closure/hooks.ts";
 
 export * from "./context/public_api.ts";
 
+export { type CompareOptions, compareShuffles } from "./context/compare.ts";
+export { formatComparison, type ShuffleComparison } from "./context/compare_runs.ts";
+
 export type { SparkContextOptions } from "./context/options.ts";
 export type { SourceOptions } from "./context/spark_context.ts";
 export type * from "./core/events.ts";

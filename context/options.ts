@@ -125,18 +125,26 @@ export function variableOf(option: string): string {
   return `KINDLING_${option.replace(/[A-Z]/g, "_$&").toUpperCase()}`;
 }
 
-/** A variable's value: JSON for numbers, flags and objects, and otherwise the text itself. */
+/** An option's value from text: JSON for numbers, flags and objects, and otherwise the text itself. */
+function parse(option: keyof SparkContextOptions, value: string): unknown {
+  try {
+    return CHECKS[option] === text ? value : JSON.parse(value);
+  } catch {
+    return value;
+  }
+}
+
+/** Throws unless `value` would do as the option's variable. `name` says where it came from. */
+export function checkOptionText(option: keyof SparkContextOptions, name: string, value: string): void {
+  CHECKS[option](name, parse(option, value));
+}
+
 function fromEnvironment(option: keyof SparkContextOptions): unknown {
   const variable = variableOf(option);
   // Asking first, so that a script needs no permission for what it doesn't use.
   if (Deno.permissions.querySync({ name: "env", variable }).state !== "granted") return undefined;
-  const value = Deno.env.get(variable) || undefined;
-  if (value === undefined || CHECKS[option] === text) return value;
-  try {
-    return JSON.parse(value);
-  } catch {
-    return value;
-  }
+  const value = Deno.env.get(variable);
+  return value ? parse(option, value) : undefined;
 }
 
 /** Options with their defaults filled in. */

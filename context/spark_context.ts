@@ -22,6 +22,7 @@ import type {
   Paths,
   TextOptions,
 } from "../storage/input.ts";
+import { comparisonHook } from "./compare_hook.ts";
 import { resolveOptions, type SparkContextOptions } from "./options.ts";
 import { startEngine } from "./start_engine.ts";
 
@@ -43,6 +44,7 @@ export class SparkContext implements AsyncDisposable {
   constructor(options: SparkContextOptions = {}) {
     if (insideTask()) throw new KindlingError("A SparkContext can't be made inside a task. Make one on the driver.");
     const resolved = resolveOptions(options), { appName, masterName, progress, ui, report } = resolved;
+    comparisonHook()?.(resolved, this.#listeners);
     [this.appName, this.master] = [appName, masterName];
     const mailboxDepths = (): Record<string, number> => this.#engine.driver.mailboxDepths();
     this.#monitor = new Monitor({ appName, master: masterName, progress, ui, report, mailboxDepths });

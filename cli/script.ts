@@ -1,0 +1,80 @@
+/**
+ * Runs a user's script. It gets a process of its own, as only a main module has its own arguments and `deno.json`.
+ * @module
+ */
+import process from "node:process";
+import { type Command, type Flags, UsageError } from "./arguments.ts";
+import { OPTION_FLAGS, variablesOf } from "./conf.ts";
+
+/** The flags of every command that runs a script. */
+export const SCRIPT_FLAGS: Flags = { ...OPTION_FLAGS, deno: "value" };
+
+const FORWARDED: readonly Deno.Signal[] = Deno.build.os === "windows"
+  ? ["SIGINT"]
+  : ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"];
+
+/** A script, ready to run. */
+export interface Script {
+  /** The flags of `deno run`. */
+  readonly denoFlags: readonly string[];
+  /** Its path or URL, and its arguments. */
+  readonly words: readonly string[];
+  /** Variables to add to the environment. */
+  readonly env: Record<string, string>;
+}
+
+/** The script that a command line names, with its options. */
+export function scriptOf({ flags, rest }: Command): Script {
+  if (rest.length === 0) throw new UsageError("Name the script to run.");
+  if (Deno.permissions.querySync({ name: "env" }).state !== "granted" || !mayRunDeno()) {
+    throw new UsageError("This command starts Deno again. Run it with --allow-env --allow-read --allow-run, or -A.");
+  }
+  const denoFlags = flags.filter(([name]) => name === "deno").map(([, flag]) => flag);
+  const grants = denoFlags.some((flag) => /^(--allow-|--permission-set|-[ARWNESIP])/.test(flag));
+  return { denoFlags: grants ? denoFlags : ["-A", ...denoFlags], words: rest, env: variablesOf(flags) };
+}
+
+function mayRunDeno(): boolean {
+  return Deno.permissions.querySync({ name: "run", command: Deno.execPath() }).state === "granted";
+}
+
+/**
+ * Runs a script to its end, and passes signals on to it. If one ends the script, it then ends this process too.
+ * With `input`, the script reads that, and its output is captured instead of shown.
+ */
+export async function runScript(script: Script, input?: ReadableStream<Uint8Array>): Promise<Deno.CommandOutput> {
+  const streams = input ? "piped" : "inherit";
+  const child = new Deno.Command(Deno.execPath(), {
+    args: ["run", ...script.denoFlags, ...script.words],
+    env: script.env,
+    stdin: streams,
+    stdout: streams,
+    stderr: streams,
+  }).spawn();
+  // A script need not read all of its input.
+  input?.pipeTo(child.stdin).catch(() => {});
+
+  let received: Deno.Signal | undefined;
+  const onTerminal = [Deno.stdin, Deno.stdout, Deno.stderr].some((stream) => stream.isTerminal());
+  const listeners = FORWARDED.map((signal) => {
+    const listener = (): void => {
+      received = signal;
+      // A terminal's Ctrl-C reaches the script by itself, and a second one could mean "at once" to it.
+      if (signal === "SIGINT" && onTerminal) return;
+      try {
+        child.kill(signal);
+      } catch {
+        // It has just exited.
+      }
+    };
+    Deno.addSignalListener(signal, listener);
+    return [signal, listener] as const;
+  });
+  const output = await child.output();
+  for (const [signal, listener] of listeners) Deno.removeSignalListener(signal, listener);
+
+  // A captured run is one of several, which must not go on even if the script dealt with the signal.
+  const ending = input ? received : FORWARDED.find((signal) => signal === output.signal);
+  if (ending) process.kill(Deno.pid, ending);
+  return output;
+}
