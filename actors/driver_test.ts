@@ -80,7 +80,7 @@ for (const kind of ["local", "local-cluster"] as const) {
     await t.step("effects that a task reports arrive even if the attempt then fails", async () => {
       harness.effects.length = 0;
       await harness.run(({ control, task }) => {
-        Reflect.get(control, "report")(task.attemptNumber);
+        control.report(task.attemptNumber);
         if (task.attemptNumber === 0) throw new Error("flaky");
       });
       assert.deepEqual(harness.effects, [0, 1, "result 0"]);

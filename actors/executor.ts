@@ -2,7 +2,14 @@ import { setImmediate, setInterval, setTimeout } from "node:timers";
 import { getHeapStatistics } from "node:v8";
 import { workerData } from "node:worker_threads";
 import { FetchFailedError, JobCancelledError, RemoteReadError } from "../core/errors.ts";
-import type { ExecutorEnvironment, MapOutput, RemoteRead, TaskResult, TaskRuntime } from "../core/execution.ts";
+import type {
+  ExecutorEnvironment,
+  MapOutput,
+  RemoteRead,
+  TaskControl,
+  TaskResult,
+  TaskRuntime,
+} from "../core/execution.ts";
 import { type Actor, Dispatcher, Mailbox } from "./mailbox.ts";
 import { unpackStatuses } from "./map_outputs.ts";
 import { type Parcel, ParcelStore, statusesKey } from "./parcels.ts";
@@ -133,14 +140,14 @@ class Executor implements Actor<ToExecutor> {
     const plan = this.#parcels.unpack(launch.plan).content;
     const inputs = new Map(launch.inputs.map((input) => [input.key, this.#parcels.unpack(input)]));
     const { cancelled } = this.setup;
-    const control = {
-      report: (effects: unknown): void => this.send({ type: "taskEffects", stageId: task.stageId, effects }),
-      mapOutputs: (shuffleId: number): readonly MapOutput[] | undefined => {
+    const control: TaskControl = {
+      report: (effects) => this.send({ type: "taskEffects", stageId: task.stageId, effects }),
+      mapOutputs: (shuffleId) => {
         const input = inputs.get(statusesKey(shuffleId));
         if (input && !this.#statuses.has(input)) this.#statuses.set(input, unpackStatuses(input.content));
         return input && this.#statuses.get(input);
       },
-      tick: (): void => {
+      tick: () => {
         const flag = Atomics.load(cancelled, 0);
         if (flag === task.taskId || flag === CANCEL_ALL || running.uncaught) {
           throw new JobCancelledError("The task was cancelled");
