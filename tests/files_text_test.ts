@@ -10,7 +10,7 @@ import { MAX_LINE_BYTES, readLines } from "../storage/formats/lines.ts";
 import { type BadRecord, checkInputOptions, planInput, readInput, sampleInput } from "../storage/input.ts";
 import { Folder, read, readCutAt, readPartitions, save } from "./files_support.ts";
 
-const texts = fc.array(fc.constantFrom("a", "é", "😀", "\n", "\r", "\r\n", "\ufeff"), { maxLength: 10 })
+const texts = fc.array(fc.constantFrom("a", "é", "😀", "\ufffd", "\n", "\r", "\r\n", "\ufeff"), { maxLength: 10 })
   .map((parts) => parts.join(""));
 
 function linesOf(text: string) {

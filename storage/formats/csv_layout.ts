@@ -131,7 +131,8 @@ export function findLayout(
     const fitting = countFitting(rows.slice(first));
     return { dialect, rows: rows.slice(first), fitting, share: fitting / rows.length || 0 };
   };
-  const readings = (options.delimiter ? [options.delimiter] : DELIMITERS).map((delimiter) => {
+  const present = DELIMITERS.filter((delimiter) => delimiter === "," || head.includes(delimiter));
+  const readings = (options.delimiter ? [options.delimiter] : present).map((delimiter) => {
     let best = reading({ delimiter, isPadded: false, hasBackslashes: options.escape === "\\" });
     const names = best.rows[0]?.text.replace(/"[^"]*"/g, "x").split(delimiter).slice(1) ?? [];
     if (header && delimiter !== " " && names.length > 0 && names.every((name) => name[0] === " ")) {

@@ -38,15 +38,19 @@ function parseLine(line: string): unknown {
 
 /** Whether 16 digits stand in a row, other than after a point or a quote. Such a run covers one of every 16th place. */
 function hasLongDigits(line: string): boolean {
-  const isDigit = (at: number): boolean => (line.charCodeAt(at) - 48) >>> 0 < 10;
   for (let at = 15; at < line.length; at += 16) {
-    if (!isDigit(at)) continue;
+    if (!isDigit(line, at)) continue;
     let start = at;
-    while (start > 0 && isDigit(start - 1)) start--;
-    while (at + 1 < line.length && isDigit(at + 1)) at++;
+    while (start > 0 && isDigit(line, start - 1)) start--;
+    while (at + 1 < line.length && isDigit(line, at + 1)) at++;
     if (at - start >= 15 && line[start - 1] !== "." && line[start - 1] !== '"') return true;
   }
   return false;
+}
+
+function isDigit(text: string, at: number): boolean {
+  const code = text.charCodeAt(at);
+  return code >= 48 && code <= 57;
 }
 
 /** An integer whose digits a number would change, such as a 64-bit id, becomes a bigint. */

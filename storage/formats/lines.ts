@@ -1,6 +1,6 @@
 // What the formats made of lines share. As in Spark, a line ends at LF, CRLF or a lone CR.
 
-import { Buffer, isAscii, isUtf8 } from "node:buffer";
+import { Buffer, isUtf8 } from "node:buffer";
 import { KindlingError } from "../../core/errors.ts";
 import { type ByteReader, PIECE_BYTES } from "../files/file_system.ts";
 import { type Steps, wait } from "../files/steps.ts";
@@ -11,7 +11,8 @@ export const MAX_LINE_BYTES = 128 * 2 ** 20;
 
 const LF = 10;
 const CR = 13;
-const utf8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
+/** Not `fatal`, which is up to ten times slower. Wrong bytes show as U+FFFD. */
+const utf8 = new TextDecoder("utf-8", { ignoreBOM: true });
 
 /** Whether a reader can start in the middle of a file in this encoding. */
 export function isSplittableEncoding(label = "utf-8"): boolean {
@@ -181,11 +182,8 @@ export class LineReader {
 
   *#take(cut: number): Steps<never, string> {
     const bytes = this.#buffer.subarray(0, cut);
-    let text: string;
-    try {
-      // ASCII needs no decoding, and copying it is several times faster.
-      text = isAscii(bytes) ? bytes.toString("latin1") : utf8.decode(bytes);
-    } catch {
+    let text = utf8.decode(bytes);
+    if (text.includes("\ufffd") && !isUtf8(bytes)) {
       const index = splitLines(bytes.toString("latin1")).findIndex((line) => !isUtf8(Buffer.from(line, "latin1")));
       throw wrongEncoding(yield* this.place(index));
     }
