@@ -16,7 +16,7 @@ import { registerEngine } from "./serde/closure/hooks.ts";
 
 export * from "./context/public_api.ts";
 
-export { type CompareOptions, compareShuffles } from "./context/compare.ts";
+export { checkShuffleManager, type CompareOptions, compareShuffles } from "./context/compare.ts";
 export { formatComparison, type ShuffleComparison } from "./context/compare_runs.ts";
 
 export type { SparkContextOptions } from "./context/options.ts";

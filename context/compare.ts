@@ -78,3 +78,12 @@ export async function compareShuffles(
     (first, other) => sameResult(first, other, tolerance),
   );
 }
+
+/**
+ * Holds a manager to the contract that the built-in ones keep, with real jobs on threads and on processes. Resolves with
+ * the rules that it passed, or rejects with an error that lists those it broke. It needs no test framework.
+ */
+export async function checkShuffleManager(manager: ShuffleName | ShuffleManager): Promise<string[]> {
+  checkArgument(manager !== undefined, "checkShuffleManager: the argument", "a ShuffleManager", manager);
+  return await (await import("./shuffle_contract.ts")).runContract(manager);
+}

@@ -64,3 +64,22 @@ Deno.test("a broadcast goes from the executors when no RDD that uses it can be r
     return !await isHeld();
   });
 });
+
+Deno.test("a local checkpoint stays until a reliable one has taken its place", async () => {
+  using folder = new TempFolder();
+  await using sc = new SparkContext({ master: "local[1]" });
+  sc.setCheckpointDir(folder.path);
+  const blocksAfterCollecting = (count: number) =>
+    eventually(`${count} blocks are left`, async () => {
+      collectGarbage();
+      return (await sc.status()).storage.length <= count;
+    });
+  const rdd = sc.range(0, 100, 1, 2).localCheckpoint();
+  await rdd.count();
+  rdd.checkpoint();
+  await sc.range(0, 1, 1, 1).cache().count();
+  await blocksAfterCollecting(2);
+  assert.deepEqual([await rdd.sum(), rdd.isCheckpointed()], [4950, true]);
+  await blocksAfterCollecting(0);
+  assert.equal(await rdd.sum(), 4950);
+});

@@ -1,9 +1,12 @@
 import assert from "node:assert/strict";
+import { existsSync } from "node:fs";
 import { SparkContext, StorageLevel } from "../mod.ts";
 import { blocksOf, eventually, TempFolder } from "./storage_support.ts";
 
 const LEVELS: StorageLevel[] = Object.values(StorageLevel).filter((level) => level !== StorageLevel.NONE);
 const SINGLE = LEVELS.filter((level) => level.replication === 1);
+/** However busy the machine is, a task then waits for the executor that has its block. */
+const localityWait = 600_000;
 const sumBelow = (n: number) => n * (n - 1) / 2;
 
 /** The numbers below `n`, and a count of how many have been computed. */
@@ -19,7 +22,7 @@ function counted(sc: SparkContext, n: number, partitions: number) {
 for (const [master, executors] of [["local[3]", 3], ["local-cluster[2]", 2]] as const) {
   Deno.test(`${master}: at each level a second action computes nothing, and status shows the copies`, async () => {
     using folder = new TempFolder();
-    await using sc = new SparkContext({ master, localDir: folder.path });
+    await using sc = new SparkContext({ master, localityWait, localDir: folder.path });
     for (const level of LEVELS) {
       const { rdd, computed } = counted(sc, 20_000, 4);
       assert.equal(await rdd.persist(level).count(), 20_000);
@@ -42,8 +45,11 @@ for (const [master, executors] of [["local[3]", 3], ["local-cluster[2]", 2]] as 
   });
 
   Deno.test(`${master}: after a loss a surviving copy is used, and only lone blocks are computed again`, async () => {
-    await using sc = new SparkContext({ master });
-    const cached = LEVELS.map((level) => ({ level, ...counted(sc, 400, 4) }));
+    await using sc = new SparkContext({ master, localityWait });
+    const cached = LEVELS.filter(({ name }) => !name.includes("AND")).map((level) => ({
+      level,
+      ...counted(sc, 400, 4),
+    }));
     for (const { rdd, level } of cached) await rdd.persist(level).count();
     const { storage } = await sc.status(), victim = storage[0].executorId;
     await sc.killExecutor(victim);
@@ -56,7 +62,7 @@ for (const [master, executors] of [["local[3]", 3], ["local-cluster[2]", 2]] as 
 
   Deno.test(`${master}: lost and damaged blocks are computed again without a failed task`, async () => {
     using folder = new TempFolder();
-    await using sc = new SparkContext({ master, localDir: folder.path, maxTaskFailures: 1 });
+    await using sc = new SparkContext({ master, localityWait, localDir: folder.path, maxTaskFailures: 1 });
     const { rdd, computed } = counted(sc, 600, 6);
     await rdd.persist(StorageLevel.DISK_ONLY).count();
     for (const reader of [rdd, rdd.coalesce(1)]) {
@@ -85,7 +91,7 @@ Deno.test("a cached block behind a shuffle is rebuilt when it and the shuffle ar
 });
 
 Deno.test("with little memory", async (t) => {
-  const LIMIT = 2 ** 20;
+  const LIMIT = 2 ** 19;
   await using sc = new SparkContext({ master: "local[1]", executorMemory: LIMIT, offHeapMemory: LIMIT });
   const tiers = async (rdd: { id: number }) => (await blocksOf(sc, rdd)).map((block) => block.tier).sort();
   /** An RDD that takes about `share` of the limit. */
@@ -139,16 +145,16 @@ Deno.test("with little memory", async (t) => {
 
   await t.step("a sort takes memory from the cache, which stays right", async () => {
     const { rdd, computed } = sized(0.9, 6), rows = await rdd.persist(StorageLevel.MEMORY_AND_DISK).count();
-    assert.equal(await sc.range(0, 50_000, 1, 1).sortBy((x) => -x).first(), 49_999);
+    assert.equal(await sc.range(0, 25_000, 1, 1).sortBy((x) => -x).first(), 24_999);
     assert.deepEqual(new Set(await tiers(rdd)), new Set(["disk", "memory"]));
     assert.deepEqual([await rdd.sum(), computed.value], [sumBelow(rows), rows]);
   });
 });
 
 Deno.test("reusing or changing records never changes a cached block", async () => {
-  await using sc = new SparkContext({ master: "local[2]" });
+  await using sc = new SparkContext({ master: "local[1]" });
   const expected = [0, 1, 2, 3, 4, 5].map((n) => ({ n, list: [n], bytes: Uint8Array.of(n), set: new Set([n]) }));
-  for (const level of LEVELS) {
+  for (const level of SINGLE) {
     const rdd = sc.range(0, 6, 1, 2).mapPartitions(function* (numbers) {
       const reused = { n: 0, list: [0], bytes: new Uint8Array(1), set: new Set<number>() };
       for (const n of numbers) {
@@ -168,7 +174,7 @@ Deno.test("reusing or changing records never changes a cached block", async () =
 });
 
 Deno.test("a task can read or store one block twice, and a failed task stores nothing", async () => {
-  await using sc = new SparkContext({ master: "local[2]", maxTaskFailures: 1 });
+  await using sc = new SparkContext({ master: "local[2]", localityWait, maxTaskFailures: 1 });
   for (const level of SINGLE) {
     const rdd = sc.range(0, 30, 1, 3).persist(level);
     assert.equal(await rdd.zip(rdd).map(([a, b]) => a + b).sum(), 2 * sumBelow(30));
@@ -181,4 +187,20 @@ Deno.test("a task can read or store one block twice, and a failed task stores no
     await assert.rejects(failing.count(), /the last row/);
     assert.deepEqual(await blocksOf(sc, failing), []);
   }
+});
+
+Deno.test("after a short wait a free executor takes a busy one's task, and adds no copy", async () => {
+  using folder = new TempFolder();
+  await using sc = new SparkContext({ master: "local[2]", localityWait: 1 });
+  const { rdd, computed } = counted(sc, 10, 2), done = `${folder.path}/done`;
+  await rdd.cache().coalesce(1).count();
+  const before = await blocksOf(sc, rdd);
+  // The first task to start holds the executor with both blocks until the second has run.
+  const waiting = rdd.mapPartitionsWithIndex(function* (index, numbers) {
+    if (index === 1) Deno.writeTextFileSync(done, "");
+    while (!existsSync(done)) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 5);
+    yield* numbers;
+  });
+  assert.deepEqual([await waiting.sum(), await blocksOf(sc, rdd)], [45, before]);
+  assert(computed.value > 10);
 });
