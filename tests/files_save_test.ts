@@ -231,7 +231,8 @@ Deno.test("Parquet keeps types, nesting and nulls", async () => {
   for (const compression of ["snappy", "gzip", "zstd", "none"] as const) {
     await save("parquet", folder.path(compression), [[], [{ id: 2 }, full, full], [nulls]], { compression });
     const records = await read("parquet", folder.path(compression)) as typeof full[];
-    assert.deepEqual(records, [nulls, full, full, nulls]);
+    // Once it has met a cycle, `assert` takes an object that is expected twice for one.
+    assert.deepEqual(records, [nulls, full, full, nulls].map((row) => structuredClone(row)));
     assert.ok(records[1].when !== records[2].when && records[1].bytes.buffer !== records[2].bytes.buffer);
   }
   const roundTrip = async (records: unknown[], options = {}) => {
