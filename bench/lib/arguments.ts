@@ -1,0 +1,23 @@
+/**
+ * Checks of the benchmarks' command lines.
+ * @module
+ */
+
+/** Ends the program over a bad command line. */
+export function refuse(message: string): never {
+  console.error(message);
+  Deno.exit(2);
+}
+
+/** The number that the argument `name` gives. */
+export function positive(name: string, text: string): number {
+  const value = Number(text);
+  return value > 0 && value < Infinity ? value : refuse(`${name} must be a positive number, but is "${text}".`);
+}
+
+/** The `wanted` names, or all the `valid` ones if there are none. */
+export function choose(wanted: string[] | undefined, valid: string[]): string[] {
+  const unknown = wanted?.find((name) => !valid.includes(name));
+  if (unknown !== undefined) refuse(`Unknown name "${unknown}". The valid ones are ${valid.join(", ")}.`);
+  return wanted?.length ? wanted : valid;
+}
