@@ -5,6 +5,7 @@
 import { existsSync } from "node:fs";
 import { clearInterval, setInterval } from "node:timers";
 import { Connection } from "./connection.ts";
+import { TICKET_VARIABLE } from "./deno_command.ts";
 import { onExit } from "./exit_hooks.ts";
 import { Host, type HostSetup } from "./host.ts";
 import type { Welcome } from "./host_server.ts";
@@ -29,7 +30,7 @@ export interface Ticket {
   readonly localDir: string | undefined;
 }
 
-/** What the driver writes to the standard input of a child process. */
+/** What the driver tells a child process. */
 export interface ChildTicket extends Ticket {
   readonly workingDirectory: string;
   readonly driverDirectory: string;
@@ -42,7 +43,8 @@ export type HostCode = Pick<HostSetup, "createHost" | "threadEntry">;
 export async function runChildHost(code: HostCode): Promise<never> {
   // Ctrl-C reaches the whole process group, but what it means is for the driver to decide.
   Deno.addSignalListener("SIGINT", () => {});
-  const ticket: ChildTicket = await new Response(Deno.stdin.readable).json();
+  const ticket: ChildTicket = JSON.parse(Deno.env.get(TICKET_VARIABLE)!);
+  Deno.env.delete(TICKET_VARIABLE);
   Deno.chdir(ticket.workingDirectory);
   const [end] = await Promise.allSettled([serveDriver(ticket, tcpNetwork(ticket.driver.hostname), code)]);
   // A driver that was killed could not remove its own folder. Its lock may outlast its socket by a moment.

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { clearInterval, setInterval } from "node:timers";
 import { KindlingError } from "../core/errors.ts";
 import type { DriverConfig } from "./config.ts";
-import { denoCommand } from "./deno_command.ts";
+import { type DenoCommand, denoCommand, TICKET_VARIABLE } from "./deno_command.ts";
 import type { ChildTicket } from "./host_process.ts";
 import type { Cluster, Launcher } from "./launcher.ts";
 import type { Address } from "./protocol.ts";
@@ -25,7 +25,7 @@ export class ProcessLauncher implements Launcher {
   readonly executors: number;
   readonly disposableHosts = true;
   readonly #children = new Map<string, Child>();
-  readonly #command: { args: string[]; cwd: string };
+  readonly #command: DenoCommand;
   readonly #workingDirectory = Deno.cwd();
   #cluster!: Cluster;
   #listening: Promise<void> | undefined;
@@ -45,7 +45,7 @@ export class ProcessLauncher implements Launcher {
       );
     }
     this.executors = config.master.executors;
-    this.#command = denoCommand(config.entries.process);
+    this.#command = denoCommand(config.entries.process, [directory, `http://${LOOPBACK}`]);
   }
 
   start(cluster: Cluster): void {
@@ -112,11 +112,11 @@ export class ProcessLauncher implements Launcher {
       workingDirectory: this.#workingDirectory,
       driverDirectory: this.directory,
     };
-    const options = { ...this.#command, stdin: "piped", stdout: "inherit", stderr: "inherit" } as const;
+    const { source, ...command } = this.#command, env = { [TICKET_VARIABLE]: JSON.stringify(ticket) };
+    const options = { ...command, env, stdin: "piped", stdout: "inherit", stderr: "inherit" } as const;
     const process = new Deno.Command(Deno.execPath(), options).spawn();
     process.unref();
-    // The secret goes through a pipe: other users can read a command line.
-    const written = new Blob([JSON.stringify(ticket)]).stream().pipeTo(process.stdin).catch(() => {});
+    const written = new Blob([source]).stream().pipeTo(process.stdin).catch(() => {});
     const exited = Promise.all([process.status, written]).then(([{ code, signal }]) => {
       const { joining } = this.#children.get(hostId)!;
       this.#children.delete(hostId);
