@@ -68,12 +68,17 @@ export function frameChecksum(frame: Uint8Array): number {
   return u32(frame, 4);
 }
 
+/** Mixes `stamp` into a frame's checksum, so that it decodes only with the same stamp. */
+export function stampFrame(frame: Uint8Array, stamp: number): void {
+  for (let i = 0; i < 4; i++) frame[4 + i] ^= stamp >>> 8 * i;
+}
+
 /** The batch in a frame. It shares no memory with `frame`. Throws {@link DamagedDataError} if any bit is wrong. */
-export function decodeFrame(frame: Uint8Array): Batch {
+export function decodeFrame(frame: Uint8Array, stamp = 0): Batch {
   if (frame.length <= FRAME_HEADER_BYTES || frame.length !== frameLength(frame)) {
     throw new DamagedDataError("A frame has the wrong length");
   }
-  if (crc32(frame.subarray(8)) !== frameChecksum(frame)) throw new DamagedDataError("A frame fails its checksum");
+  if (crc32(frame.subarray(8)) ^ stamp ^ frameChecksum(frame)) throw new DamagedDataError("A frame fails its checksum");
   const stored = frame.subarray(FRAME_HEADER_BYTES);
   const body = frame[8] ? zstdDecompressSync(stored) : view(stored);
   const leaves: Leaf[] = [];

@@ -65,6 +65,8 @@ export interface MapTask extends ShuffleStore {
   putShared(bytes: Uint8Array): number | undefined;
   /** A path for a temporary file, which is removed when the attempt ends. */
   scratchPath(): string;
+  /** Runs `cleanup` if the attempt ends without a commit, to free the space of what it wrote. */
+  onFailure(cleanup: () => void): void;
   /** Counts files that are left for reducers. */
   countFiles(files: number): void;
   /** Counts one spill to temporary files. */

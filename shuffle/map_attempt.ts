@@ -2,9 +2,10 @@ import type { MapOutput } from "../core/execution.ts";
 import { mixHash } from "../core/key_hash.ts";
 import { PairBuilder } from "../serde/batch_builder.ts";
 import type { Batch } from "../serde/batch.ts";
-import { encodeFrame, frameChecksum } from "../serde/frame.ts";
+import { encodeFrame, frameChecksum, stampFrame } from "../serde/frame.ts";
 import type { TaskScope } from "../storage/task_scope.ts";
 import { packCounts } from "./frame_counts.ts";
+import { frameStamp } from "./frame_stamp.ts";
 import type { FrameBuilder, MapTask, ShuffleWriter } from "./manager.ts";
 import type { ShuffleStores } from "./store.ts";
 
@@ -12,6 +13,7 @@ import type { ShuffleStores } from "./store.ts";
 export interface OutputAddress {
   /** The frames written for each partition, packed. */
   readonly frames: Uint8Array;
+  readonly attemptId: number;
   /** What the manager's writer gave. */
   readonly location: unknown;
 }
@@ -51,6 +53,7 @@ export class MapAttempt implements MapTask {
   readonly #frames: Int32Array;
   readonly #checksums: Int32Array;
   #timing = false;
+  #committed = false;
 
   constructor(
     private readonly target: ShuffleTarget,
@@ -79,6 +82,10 @@ export class MapAttempt implements MapTask {
     return this.scope.scratchPath();
   }
 
+  onFailure(cleanup: () => void): void {
+    this.scope.defer(() => this.#committed || cleanup());
+  }
+
   countFiles(files: number): void {
     this.scope.metrics.shuffleFiles += files;
   }
@@ -104,8 +111,8 @@ export class MapAttempt implements MapTask {
   encode(partition: number, batch: Batch): Uint8Array {
     this.scope.tick();
     const frame = encodeFrame(batch, this.target.compress);
-    this.#frames[partition]++;
     this.#checksums[partition] = mixHash(this.#checksums[partition]) ^ frameChecksum(frame);
+    stampFrame(frame, frameStamp(this.attemptId, partition, this.#frames[partition]++));
     this.scope.metrics.shuffleWriteRecords += batch.length;
     this.scope.metrics.shuffleWriteBytes += frame.length;
     return frame;
@@ -114,7 +121,8 @@ export class MapAttempt implements MapTask {
   /** Commits the writer, and describes what it wrote. */
   commit(writer: ShuffleWriter): Pick<MapOutput, "checksum" | "address"> {
     const location = this.timed(() => writer.commit());
-    const address: OutputAddress = { frames: packCounts(this.#frames), location };
+    this.#committed = true;
+    const address: OutputAddress = { frames: packCounts(this.#frames), attemptId: this.attemptId, location };
     return { checksum: this.#checksums.reduce((sum, next) => mixHash(sum + 1) ^ next, 0), address };
   }
 }

@@ -4,6 +4,7 @@ import type { PairBatch } from "../serde/batch.ts";
 import { decodeFrame, FrameSplitter } from "../serde/frame.ts";
 import type { TaskScope } from "../storage/task_scope.ts";
 import { countAt } from "./frame_counts.ts";
+import { frameStamp } from "./frame_stamp.ts";
 import type { ShuffleManager, ShuffleStore } from "./manager.ts";
 import type { OutputAddress } from "./map_attempt.ts";
 
@@ -30,6 +31,7 @@ export interface ShuffleSource {
 /** What one map task wrote for the partition. */
 interface Block {
   readonly mapId: number;
+  readonly attemptId: number;
   readonly hostId: string;
   readonly location: unknown;
   readonly frames: number;
@@ -48,8 +50,9 @@ export class ShuffleReader {
     private readonly scope: TaskScope,
   ) {
     source.outputs.forEach(({ hostId, address }, mapId) => {
-      const { frames: counts, location } = address as OutputAddress, frames = countAt(counts, source.partition);
-      if (frames > 0) this.#blocks.push({ mapId, hostId, location, frames });
+      const { frames: counts, attemptId, location } = address as OutputAddress,
+        frames = countAt(counts, source.partition);
+      if (frames > 0) this.#blocks.push({ mapId, attemptId, hostId, location, frames });
     });
   }
 
@@ -70,7 +73,7 @@ export class ShuffleReader {
     try {
       for (const piece of manager.read(block.location, partition, store)) {
         this.scope.metrics.shuffleFetchMillis += performance.now() - start;
-        yield* this.#decode(piece);
+        yield* this.#decode(block, piece);
         start = performance.now();
       }
       this.#end();
@@ -107,7 +110,7 @@ export class ShuffleReader {
         this.scope.metrics.shuffleFetchMillis += performance.now() - start;
         if (next.done || remote[next.value.index].mapId > block.mapId) break;
         // Bytes after an earlier block's last frame belong to no record.
-        if (remote[next.value.index] === block) yield* this.#decode(next.value.bytes);
+        if (remote[next.value.index] === block) yield* this.#decode(block, next.value.bytes);
       }
       this.#end();
     } catch (error) {
@@ -122,12 +125,13 @@ export class ShuffleReader {
     this.source.onMap?.();
   }
 
-  *#decode(piece: Uint8Array): Generator<PairBatch> {
+  *#decode(block: Block, piece: Uint8Array): Generator<PairBatch> {
     const metrics = this.scope.metrics;
     metrics.shuffleReadBytes += piece.length;
     for (const frame of this.#splitter.push(piece)) {
+      const stamp = frameStamp(block.attemptId, this.source.partition, block.frames - this.#missing);
       if (this.#missing-- === 0) throw new DamagedDataError("The block has more frames than were written");
-      const batch = decodeFrame(frame) as PairBatch;
+      const batch = decodeFrame(frame, stamp) as PairBatch;
       metrics.shuffleReadRecords += batch.length;
       yield batch;
     }

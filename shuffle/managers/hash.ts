@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { appendToFile, readFileRange } from "../../storage/local_file.ts";
+import { appendToFile, readFileRange, removeIfPresent } from "../../storage/local_file.ts";
 import type { ShuffleManager, ShuffleStore } from "../manager.ts";
 import { PartitionBuffers } from "../partition_buffers.ts";
 
@@ -13,10 +13,11 @@ export const hashShuffle: ShuffleManager<number> = {
 
   createWriter(task) {
     const written = new Set<number>();
+    task.onFailure(() => written.forEach((partition) => removeIfPresent(pathOf(task, task.attemptId, partition))));
     const flush = (): void => {
       for (const [partition, frames] of buffers.drain()) {
-        appendToFile(pathOf(task, task.attemptId, partition), frames);
         written.add(partition);
+        appendToFile(pathOf(task, task.attemptId, partition), frames);
       }
     };
     const buffers = new PartitionBuffers(task, flush);

@@ -1,6 +1,6 @@
 import { statSync } from "node:fs";
 import { join } from "node:path";
-import { appendToFile, readFileRange } from "../../storage/local_file.ts";
+import { appendToFile, readFileRange, removeIfPresent } from "../../storage/local_file.ts";
 import type { ShuffleManager, ShuffleStore } from "../manager.ts";
 import { PartitionBuffers } from "../partition_buffers.ts";
 
@@ -29,6 +29,7 @@ export const hashConsolidatedShuffle: ShuffleManager<Segments> = {
           const existing = statSync(path, { throwIfNoEntry: false });
           if (existing) offsets[partition] = existing.size;
           else task.countFiles(1);
+          task.onFailure(() => existing ? Deno.truncateSync(path, existing.size) : removeIfPresent(path));
         }
         lengths[partition] += appendToFile(path, frames);
       }

@@ -4,7 +4,7 @@
  * @module
  */
 import { join } from "node:path";
-import { appendToFile, FileAppender, readFileRange } from "../../storage/local_file.ts";
+import { appendToFile, FileAppender, readFileRange, removeIfPresent } from "../../storage/local_file.ts";
 import type { MapTask, ShuffleStore } from "../manager.ts";
 
 /** Writes each partition's bytes to `path` in turn, and gives the offsets between them. */
@@ -25,6 +25,7 @@ export function writePartitions(
 /** Writes the data file and its index, and gives their address. */
 export function writeIndexed(task: MapTask, bytesOf: (partition: number) => Iterable<Uint8Array>): number {
   const path = join(task.directory, String(task.attemptId));
+  task.onFailure(() => [`${path}.data`, `${path}.index`].forEach(removeIfPresent));
   const offsets = writePartitions(`${path}.data`, task.numPartitions, bytesOf);
   appendToFile(`${path}.index`, [new Uint8Array(offsets.buffer)]);
   task.countFiles(2);
