@@ -157,7 +157,7 @@ export function* recordsIn<T>(frames: Iterable<Uint8Array>): Generator<T> {
 
 /** The records in the results of several partitions, as one array. */
 export function allRecords<T>(partitions: readonly Uint8Array[][]): T[] {
-  const batches = partitions.flat().map(decodeFrame), records: T[] = [];
+  const batches = partitions.flat().map((frame) => decodeFrame(frame)), records: T[] = [];
   for (const batch of batches) for (let row = 0; row < batch.length; row++) records.push(batch.get(row) as T);
   return records;
 }
