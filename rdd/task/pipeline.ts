@@ -71,11 +71,17 @@ export function piecesOf(task: Task, input: Input): Piece[] {
   return pieces;
 }
 
+/** The pieces of one partition share its steps, as a step may keep a position or a random stream. */
+const madeSteps = new WeakMap<Part, Step>();
+
 async function stepsOf(task: Task, piece: Piece): Promise<Step[]> {
   const steps: Step[] = [];
-  for (const { node, partition } of piece.steps) {
-    const { step, fn } = opOf(node) as Op & { kind: "step" };
-    steps.push({ kind: step, fn: fn && await task.resolve(fn, partition), label: labelOf(node) });
+  for (const part of piece.steps) {
+    if (!madeSteps.has(part)) {
+      const { node, partition } = part, { step, fn } = opOf(node) as Op & { kind: "step" };
+      madeSteps.set(part, { kind: step, fn: fn && await task.resolve(fn, partition), label: labelOf(node) });
+    }
+    steps.push(madeSteps.get(part)!);
   }
   return steps;
 }
