@@ -17,7 +17,8 @@ export const PLUGIN_PAYLOAD = 0;
 
 /** One of the public API's exports, or all of them for `*`. Few tasks use any, so they load on first use. */
 export async function engineExport(name: string): Promise<unknown> {
-  const api: Record<string, unknown> = await import("./public_api.ts");
+  // Not a literal, or Deno would read the whole driver's modules before each executor starts.
+  const api: Record<string, unknown> = await import(import.meta.resolve("./public_api.ts"));
   return name === "*" ? api : name.split(".").reduce((holder, key) => holder[key] as typeof api, api);
 }
 
