@@ -8,7 +8,7 @@ import { PROGRAM_FILE } from "./program.ts";
 export const ENGINE_ROOT: string = new URL("../../", import.meta.url).href;
 
 const ENGINE_PATH =
-  /^(mod\.ts|cli\.ts|deps\.ts|(actors|context|core|rdd|serde|shuffle|status|storage)\/.*(?<!_test)\.ts)$/;
+  /^(mod\.ts|cli\.ts|deps\.ts|(actors|cli|context|core|rdd|serde|shuffle|status|storage)\/.*(?<!_test)\.ts)$/;
 
 /** Whether a URL is that of one of the engine's own modules. Its tests, examples and benchmarks are not. */
 export function isEngineUrl(url: string): boolean {
