@@ -64,7 +64,8 @@ const TRANSFORMATIONS: Record<string, (input: Input) => RDD<any>> = {
   reduceByKey: ({ pairs }) => pairs.reduceByKey(later),
   foldByKey: ({ pairs }) => pairs.foldByKey(0, later),
   aggregateByKey: ({ pairs }) => pairs.aggregateByKey({ n: 0 }, (a) => (a.n++, a), (a, b) => ({ n: a.n + b.n })),
-  combineByKey: ({ pairs }) => pairs.combineByKey((v) => [v], (a, v) => (a.push(v), a), (a, b) => a.concat(b)),
+  combineByKey: ({ pairs }) =>
+    pairs.combineByKey((v): unknown[] => [v], (a, v) => (a.push(v), a), (a, b) => a.concat(b)),
   topByKey: ({ pairs }) => pairs.topByKey(3),
   sortByKey: ({ pairs }) => pairs.sortByKey(),
   partitionBy: ({ pairs, partitions }) => pairs.partitionBy(partitions),

@@ -2,6 +2,7 @@
  * Checks of the benchmarks' command lines.
  * @module
  */
+import { parseArgs } from "node:util";
 
 /** Ends the program over a bad command line. */
 export function refuse(message: string): never {
@@ -20,4 +21,20 @@ export function choose(wanted: string[] | undefined, valid: string[]): string[] 
   const unknown = wanted?.find((name) => !valid.includes(name));
   if (unknown !== undefined) refuse(`Unknown name "${unknown}". The valid ones are ${valid.join(", ")}.`);
   return wanted?.length ? wanted : valid;
+}
+
+/** The command line `[--only NAME,NAME] [--runs N] [--scale X]`, which most benchmarks share. */
+export function commonFlags(valid: string[], defaultRuns: number): { names: string[]; runs: number; scale: number } {
+  const { values } = parseArgs({
+    options: {
+      only: { type: "string" },
+      runs: { type: "string", default: String(defaultRuns) },
+      scale: { type: "string", default: "1" },
+    },
+  });
+  return {
+    names: choose(values.only?.split(","), valid),
+    runs: Math.ceil(positive("--runs", values.runs)),
+    scale: positive("--scale", values.scale),
+  };
 }
