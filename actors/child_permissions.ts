@@ -56,11 +56,11 @@ function scopesOf(place: string): { paths?: string[]; hosts?: string[] } {
 }
 
 /**
- * The flags for a child that will use `places`, which are paths and URLs, and has a `variable` of its own.
+ * The flags for a child that will use `places`, which are paths and URLs, and is given `variables` of its own.
  * A permission that is granted whole is passed on. Deno doesn't show the entries of a list, so of a list the child gets
  * what covers `places`, and nothing else.
  */
-export function permissionFlags(places: readonly string[], variable: string): string[] {
+export function permissionFlags(places: readonly string[], variables: readonly string[]): string[] {
   const names = Object.keys(SCOPES) as Permission[];
   if (names.every((name) => granted(name))) return ["--allow-all"];
   const found = places.map(scopesOf);
@@ -73,7 +73,7 @@ export function permissionFlags(places: readonly string[], variable: string): st
   };
   return names.flatMap((name) => {
     if (granted(name)) return [`--allow-${name}`];
-    const scopes = name === "env" ? [variable] : [...new Set(wanted[name])].filter((scope) => granted(name, scope));
+    const scopes = name === "env" ? variables : [...new Set(wanted[name])].filter((scope) => granted(name, scope));
     return scopes.length > 0 ? [`--allow-${name}=${scopes.join()}`] : [];
   });
 }

@@ -30,7 +30,7 @@ export function denoCommand(entry: URL, places: readonly string[]): DenoCommand 
   // `deno run -` looks for deno.json from its working directory, as it does from a local script's folder.
   const cwd = local ? dirname(fileURLToPath(Deno.mainModule)) : Deno.cwd();
   if (!configured && /^https?:/.test(Deno.mainModule)) flags.push("--no-config");
-  flags.push(...permissionFlags([entry.href, Deno.mainModule, Deno.cwd(), ...Deno.args, ...places], TICKET_VARIABLE));
+  flags.push(...permissionFlags([entry.href, Deno.mainModule, Deno.cwd(), ...Deno.args, ...places], [TICKET_VARIABLE]));
   // Tasks see the script's arguments, as they do in a thread.
   const args = ["run", "--quiet", "--no-prompt", "--ext=js", ...flags, "-", ...Deno.args];
   return { args, cwd, source: `import ${JSON.stringify(entry.href)};` };

@@ -91,6 +91,11 @@ function settingsOf(flags: Command["flags"]): Setting[] {
   ];
 }
 
+/** A variable that the script would inherit, and be allowed to read. */
+function inherited(variable: string): string | undefined {
+  return Deno.permissions.querySync({ name: "env", variable }).state === "granted" ? Deno.env.get(variable) : undefined;
+}
+
 /** An option's fields so far. `true` and an absent option have none. */
 function fieldsOf(text: string | undefined): object {
   return text?.trimStart().startsWith("{") ? asUsage(() => JSON.parse(text)) : {};
@@ -116,7 +121,7 @@ export function variablesOf(flags: Command["flags"]): Record<string, string> {
       const valid = [...SPARK_KEYS.keys(), ...OPTION_NAMES].join(", ");
       throw new UsageError(`Unknown key ${JSON.stringify(key)}. The keys are ${valid}.`);
     }
-    const before = options.get(option)?.text, fields = fieldsOf(before ?? Deno.env.get(variableOf(option)));
+    const before = options.get(option)?.text, fields = fieldsOf(before ?? inherited(variableOf(option)));
     // A port doesn't turn on what was turned off, and turning on keeps the port.
     if (field ? before === "false" : value === "true" && Object.keys(fields).length > 0) continue;
     const text = field ? JSON.stringify({ ...fields, [field]: fieldValue(field, value) }) : value;

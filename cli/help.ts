@@ -22,7 +22,7 @@ Options of submit and compare (what the script sets in code wins):
   --OPTION VALUE             Any other option of SparkContext, such as --max-task-failures 1
   --conf KEY=VALUE           A Spark key, such as spark.default.parallelism=10, or an option, such as ui.port=4050
   --properties-file FILE     Such keys, one a line, as in spark-defaults.conf
-  --deno FLAG                A flag for "deno run". The script gets -A unless one of these grants a permission
+  --deno FLAG                A flag for "deno run". The script has this command's permissions, unless these grant any
 
 Options of compare:
   --shuffle NAME|MODULE      A manager to compare, or a module that exports one; repeat it. All built-in ones by default

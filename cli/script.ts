@@ -3,6 +3,7 @@
  * @module
  */
 import process from "node:process";
+import { permissionFlags } from "../actors/child_permissions.ts";
 import { type Command, type Flags, UsageError } from "./arguments.ts";
 import { OPTION_FLAGS, variablesOf } from "./conf.ts";
 
@@ -23,19 +24,14 @@ export interface Script {
   readonly env: Record<string, string>;
 }
 
-/** The script that a command line names, with its options. */
+/** The script that a command line names, with its options. It has this process's permissions, or those given. */
 export function scriptOf({ flags, rest }: Command): Script {
   if (rest.length === 0) throw new UsageError("Name the script to run.");
-  if (Deno.permissions.querySync({ name: "env" }).state !== "granted" || !mayRunDeno()) {
-    throw new UsageError("This command starts Deno again. Run it with --allow-env --allow-read --allow-run, or -A.");
+  const denoFlags = flags.filter(([name]) => name === "deno").map(([, flag]) => flag), env = variablesOf(flags);
+  if (!denoFlags.some((flag) => /^(--allow-|--permission-set|-[ARWNESIP])/.test(flag))) {
+    denoFlags.push(...permissionFlags([import.meta.url, Deno.cwd(), ...rest], Object.keys(env)));
   }
-  const denoFlags = flags.filter(([name]) => name === "deno").map(([, flag]) => flag);
-  const grants = denoFlags.some((flag) => /^(--allow-|--permission-set|-[ARWNESIP])/.test(flag));
-  return { denoFlags: grants ? denoFlags : ["-A", ...denoFlags], words: rest, env: variablesOf(flags) };
-}
-
-function mayRunDeno(): boolean {
-  return Deno.permissions.querySync({ name: "run", command: Deno.execPath() }).state === "granted";
+  return { denoFlags, words: rest, env };
 }
 
 /**
