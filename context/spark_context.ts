@@ -61,6 +61,11 @@ export class SparkContext implements AsyncDisposable {
     return this.#engine.parallelism;
   }
 
+  /** Whether {@link SparkContext.stop} has been called. */
+  get isStopped(): boolean {
+    return this.#stopped !== undefined;
+  }
+
   /** An RDD of a copy of `records`, in `n` slices. */
   parallelize<T extends Value>(records: Iterable<T>, n?: number): RDD<T> {
     const ok = typeof records?.[Symbol.iterator] === "function";
@@ -189,7 +194,7 @@ export class SparkContext implements AsyncDisposable {
     return this.#monitor.url;
   }
 
-  /** Serves the status pages from your own server: `app.mount("/spark", sc.statusHandler)`. */
+  /** Serves the status pages from your own server: in Hono, `app.all("/kindling/*", mount(sc.statusHandler))`. */
   readonly statusHandler = (request: Request): Promise<Response> => this.#monitor.fetch(request);
 
   /** Cancels what is running, ends the executors and removes temporary files. */
@@ -207,7 +212,7 @@ export class SparkContext implements AsyncDisposable {
   }
 
   #files<T>(name: string, format: InputFormat, path: Paths, given: SourceOptions<object> = {}): RDD<T> {
-    const { partitions, ...options } = typeof given === "object" ? given : { partitions: given };
+    const { partitions, ...options } = typeof given === "object" && given ? given : { partitions: given };
     if (partitions !== undefined) checkPartitions(name, partitions);
     return rddOf(fileSource(this.#engine, name, format, path, options, partitions));
   }

@@ -14,6 +14,12 @@ export function checkArgument(ok: boolean, name: string, expected: string, value
   throw new Type(`${name} must be ${expected}, but is ${describe(value)}.`);
 }
 
+/** Gives `value` if it is true or false. */
+export function checkFlag(name: string, value: unknown): boolean {
+  checkArgument(typeof value === "boolean", name, "true or false", value);
+  return value as boolean;
+}
+
 /** Gives `value` if it is a whole number from `least` up. */
 export function checkInteger(name: string, value: unknown, least: number): number {
   checkArgument(

@@ -55,6 +55,16 @@ export function placeInRanges(bounds: readonly unknown[], ascending: boolean, ke
   return ascending ? low : bounds.length - low;
 }
 
+/** The partition that a user's partitioner gives for `key`, if it is one of `numPartitions`. */
+export function placeByUser(partitioner: Partitioner<never>, numPartitions: number, key: unknown): number {
+  const partition = partitioner.getPartition(key as never);
+  if (Number.isInteger(partition) && partition >= 0 && partition < numPartitions) return partition;
+  throw new RangeError(
+    `${partitioner.constructor.name}.getPartition(${describe(key)}) gave ${describe(partition)}. ` +
+      `It must give an integer from 0 to ${numPartitions - 1}.`,
+  );
+}
+
 /** The partition for what a user's `keyToInt` gave for `key`. A negative number wraps around. */
 export function placeByInt(result: unknown, numPartitions: number, key: unknown): number {
   if (!Number.isInteger(result)) {

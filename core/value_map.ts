@@ -1,30 +1,49 @@
 import { KeyTable } from "./key_table.ts";
 
-/** A `Map` that finds arrays, objects and dates by value. */
-class ValueMap<K, V> extends Map<K, V> {
-  /** The first object seen with each value stands for all that equal it. */
-  readonly #objects = new KeyTable<K>((key) => key);
+/** For each map, the first object seen with each value, which stands for all that equal it. */
+const indexes = new WeakMap<Map<unknown, unknown>, KeyTable>();
 
+/** A `Map` that finds arrays, objects and dates by value. It has no state but its entries, so a copy works too. */
+export class ValueMap<K, V> extends Map<K, V> {
   override get(key: K): V | undefined {
-    return super.get(this.#known(key));
+    return super.get(known(this, key));
   }
 
   override has(key: K): boolean {
-    return super.has(this.#known(key));
+    return super.has(known(this, key));
   }
 
   override delete(key: K): boolean {
-    return super.delete(this.#known(key));
+    return super.delete(known(this, key));
   }
 
   override set(key: K, value: V): this {
-    if (isObject(key)) this.#objects.intern(key);
-    return super.set(this.#known(key), value);
+    if (isObject(key)) indexOf(this).intern(key);
+    return super.set(known(this, key), value);
   }
 
-  #known(key: K): K {
-    return isObject(key) ? this.#objects.keys[this.#objects.indexOf(key)] ?? key : key;
+  override getOrInsert(key: K, value: V): V {
+    return this.getOrInsertComputed(key, () => value);
   }
+
+  override getOrInsertComputed(key: K, make: (key: K) => V): V {
+    if (!this.has(key)) this.set(key, make(key));
+    return this.get(key)!;
+  }
+}
+
+function indexOf(map: Map<unknown, unknown>): KeyTable {
+  return indexes.getOrInsertComputed(map, () => {
+    const index = new KeyTable((key) => key);
+    for (const key of map.keys()) if (isObject(key)) index.intern(key);
+    return index;
+  });
+}
+
+function known<K>(map: Map<K, unknown>, key: K): K {
+  if (!isObject(key)) return key;
+  const index = indexOf(map);
+  return index.keys[index.indexOf(key)] as K ?? key;
 }
 
 function isObject(key: unknown): boolean {
@@ -33,12 +52,5 @@ function isObject(key: unknown): boolean {
 
 /** A `Map` of `entries` whose `get` and `has` go by value. Where the keys are primitives, that is a plain `Map`. */
 export function mapByValue<K, V>(entries: readonly (readonly [K, V])[]): Map<K, V> {
-  const map = entries.some((entry) => isObject(entry[0])) ? new ValueMap<K, V>() : new Map<K, V>();
-  for (const entry of entries) map.set(entry[0], entry[1]);
-  return map;
-}
-
-/** The entries of a map made by {@link mapByValue} that a plain `Map` can't stand for, or else undefined. */
-export function entriesByValue(value: unknown): [unknown, unknown][] | undefined {
-  return value instanceof ValueMap ? [...value] : undefined;
+  return entries.some((entry) => isObject(entry[0])) ? new ValueMap(entries) : new Map(entries);
 }

@@ -32,7 +32,7 @@ export class DriverBroadcast<T> implements Broadcast<T> {
     this.#engine = engine;
     this.#view = Object.entries(TYPED_ARRAYS).find(([, type]) => value?.constructor === type)?.[0];
     const classes = collectClasses(() => this.#bytes = this.#view ? bytesOf(value as Uint8Array) : encodeGraph(value));
-    sharedParts.set(this, { classes });
+    sharedParts.set(this, { engine, classes });
     this.id = engine.holdPayload(this, this.#bytes!);
   }
 

@@ -1,4 +1,5 @@
 import { Buffer } from "node:buffer";
+import { ValueMap } from "../core/value_map.ts";
 
 /** What a value starts with, the fields that follow, and after "later" a container's contents. Only ever append. */
 export enum Tag {
@@ -93,8 +94,8 @@ export const VIEWS = [
 const ERRORS = [Error, AggregateError, EvalError, RangeError, ReferenceError, SyntaxError, TypeError, URIError];
 const OTHERS = [Object, Array, Map, Set, Date, RegExp, ArrayBuffer, Buffer, Number, String, Boolean, BigInt];
 
-/** The prototypes of the runtime's classes whose instances can be kept, by their stored name. */
+/** The prototypes of the runtime's and the engine's classes whose instances can be kept, by their stored name. */
 export const BUILT_INS: ReadonlyMap<string, object> = new Map([
-  ...[...OTHERS, ...VIEWS, ...ERRORS].map((type): [string, object] => [type.name, type.prototype]),
+  ...[...OTHERS, ...VIEWS, ...ERRORS, ValueMap].map((type): [string, object] => [type.name, type.prototype]),
   ...Object.entries(Deno.errors).map(([name, type]): [string, object] => [`Deno.${name}`, type.prototype]),
 ]);

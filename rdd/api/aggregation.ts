@@ -4,9 +4,10 @@ import { copyValue } from "../../serde/copy.ts";
 import { callSite } from "../../serde/closure/stack.ts";
 import { type ActionOptions, ActionRun, allRecords, runAction } from "../graph/action_run.ts";
 import { asKeys, combined, reduced } from "../graph/by_key.ts";
-import { anyFunction, type Captured, syncFunction } from "../graph/captured.ts";
+import { anyFunction, Captured, capturedIn, syncFunction } from "../graph/captured.ts";
 import { oneToOne, step } from "../graph/derive.ts";
 import { nodeOf, type RddNode } from "../graph/node.ts";
+import { collectionSource } from "../graph/sources.ts";
 import { type Action, builtin } from "../plan.ts";
 import type { RDD } from "../rdd.ts";
 import { estimateDistinct } from "../summaries.ts";
@@ -14,30 +15,42 @@ import { constant } from "./pairs.ts";
 import { emptyError, RddRetrieval } from "./retrieval.ts";
 import type { Pair, PartitionRecords } from "./types.ts";
 
-/** Merges partitions' results in order. `Array.reduce` would pass the user's function more arguments. */
-function mergeInOrder<U>(name: string, results: U[], merge: (a: U, b: U) => U): U {
-  if (results.length === 0) throw emptyError(name);
-  return results.reduce((a, b) => merge(a, b));
+/** How to fold records. Without `start`, each partition is folded by `merge` from its first record. */
+interface Folding<U> {
+  readonly start?: { readonly zero: U; readonly add: unknown };
+  readonly merge: (a: U, b: U) => U;
+  /** The most levels of merging, of which the driver's is the last. */
+  readonly depth?: number;
 }
 
-/** Folds each partition, and merges neighbours on the executors until few results are left for the driver. */
-async function foldInTree<U>(
-  node: RddNode,
-  name: string,
-  [action, merge]: [Action, Captured],
-  depth: number,
-  options?: ActionOptions,
-): Promise<U[]> {
-  checkInteger(`${name}: the depth`, depth, 1);
-  let results = oneToOne(node, name, { kind: "summary", action });
-  using run = new ActionRun(results, name, options);
-  let count = await run.prepare([merge]);
+/** Merges neighbours on the executors, until few results are left for the driver. */
+function mergeInTree(results: RddNode, name: string, merge: Captured, depth: number): RddNode {
+  let count = results.links.numPartitions;
   for (const width = Math.max(2, Math.ceil(count ** (1 / depth))); count > width + Math.ceil(count / width);) {
     count = Math.ceil(count / width);
     const keyed = step(results, name, "map", builtin("keyByNeighbours", width));
     results = step(combined(keyed, name, { mergeValue: merge, mergeCombiners: merge }, count), name, "values");
   }
-  return allRecords(await run.frames({ kind: "collect" }, { node: results }));
+  return results;
+}
+
+/** Folds each partition, and merges the results in partition order. */
+async function fold<U>(node: RddNode, name: string, folding: Folding<U>, options?: ActionOptions): Promise<U> {
+  const { start, depth = 1 } = folding, merge = syncFunction(name, folding.merge);
+  checkInteger(`${name}: the depth`, depth, 1);
+  const merging: Action = { kind: "fold", fn: merge }, first = start ? [copyValue(start.zero)] : [];
+  const action = start ? { ...merging, zero: constant(start.zero), fn: syncFunction(name, start.add) } : merging;
+  using run = new ActionRun(node, name, options);
+  await Promise.all([Captured.read([merge]), run.prepare(capturedIn(action))]);
+
+  const tree = depth > 1 && mergeInTree(oneToOne(node, name, { kind: "summary", action }), name, merge, depth);
+  const frames = await (tree ? run.frames({ kind: "collect" }, { node: tree }) : run.frames(action));
+  const results = [...first, ...allRecords<U>(frames)];
+  if (results.length === 0) throw emptyError(name);
+  // `Array.reduce` would pass the user's function more arguments.
+  if (results.length === 1 || await merge.isUnchanged()) return results.reduce((a, b) => folding.merge(a, b));
+  // The script has changed what the function captured, and only a task has the values as they were.
+  return (await run.job<U>(merging, { node: collectionSource(node.engine, name, results, 1) }))[0][0];
 }
 
 async function counts<K>(ones: RddNode, name: string, options?: ActionOptions): Promise<Map<K, number>> {
@@ -54,43 +67,34 @@ export abstract class RddAggregation<T> extends RddRetrieval<T> {
   }
 
   /** The records merged in order by `fn`, which must be associative. Rejects if there are none. */
-  async reduce(fn: (a: T, b: T) => T, options?: ActionOptions): Promise<T> {
-    const fold = { kind: "fold", fn: syncFunction("reduce", fn) } as const;
-    return mergeInOrder("reduce", await runAction<T>(nodeOf(this), "reduce", fold, options), fn);
+  reduce(fn: (a: T, b: T) => T, options?: ActionOptions): Promise<T> {
+    return fold(nodeOf(this), "reduce", { merge: fn }, options);
   }
 
   /** As `reduce`, starting from a copy of `zero` in each partition and once more for the merge. */
   fold(zero: T, fn: (a: T, b: T) => T, options?: ActionOptions): Promise<T> {
-    return aggregate(nodeOf(this), "fold", zero, fn, fn, options);
+    return fold(nodeOf(this), "fold", { start: { zero, add: fn }, merge: fn }, options);
   }
 
   /** Folds each partition into a copy of `zero` with `seq`, and those into another with `comb`, in order. */
   aggregate<U>(zero: U, seq: (total: U, record: T) => U, comb: (a: U, b: U) => U, options?: ActionOptions): Promise<U> {
-    return aggregate(nodeOf(this), "aggregate", zero, seq, comb, options);
+    return fold(nodeOf(this), "aggregate", { start: { zero, add: seq }, merge: comb }, options);
   }
 
   /** As `reduce`, with executors merging in up to `depth` levels, so that the driver gets few results. */
-  async treeReduce(fn: (a: T, b: T) => T, depth = 2, options?: ActionOptions): Promise<T> {
-    const name = "treeReduce", merge = syncFunction(name, fn);
-    return mergeInOrder(
-      name,
-      await foldInTree<T>(nodeOf(this), name, [{ kind: "fold", fn: merge }, merge], depth, options),
-      fn,
-    );
+  treeReduce(fn: (a: T, b: T) => T, depth = 2, options?: ActionOptions): Promise<T> {
+    return fold(nodeOf(this), "treeReduce", { merge: fn, depth }, options);
   }
 
   /** As `aggregate`, with executors merging in up to `depth` levels, so that the driver gets few results. */
-  async treeAggregate<U>(
+  treeAggregate<U>(
     zero: U,
     seq: (total: U, record: T) => U,
     comb: (a: U, b: U) => U,
     depth = 2,
     options?: ActionOptions,
   ): Promise<U> {
-    const name = "treeAggregate", start = copyValue(zero);
-    const fold = { kind: "fold", zero: constant(zero), fn: syncFunction(name, seq) } as const;
-    const results = await foldInTree<U>(nodeOf(this), name, [fold, syncFunction(name, comb)], depth, options);
-    return mergeInOrder(name, [start, ...results], comb);
+    return fold(nodeOf(this), "treeAggregate", { start: { zero, add: seq }, merge: comb, depth }, options);
   }
 
   /** How often each record occurs, in a `Map` that finds them by value. */
@@ -107,13 +111,22 @@ export abstract class RddAggregation<T> extends RddRetrieval<T> {
     );
   }
 
+  /** `reduceByKey`, with the result as a `Map` that finds keys by value. */
+  async reduceByKeyLocally<K, V>(
+    this: RDD<Pair<K, V>>,
+    fn: (a: V, b: V) => NoInfer<V>,
+    options?: ActionOptions,
+  ): Promise<Map<K, V>> {
+    return await this.reduceByKey(fn).collectAsMap(options);
+  }
+
   /** About the number of distinct records, by HyperLogLog, with a relative standard deviation of `relativeSD`. */
   async countApproxDistinct(relativeSD = 0.05, options?: ActionOptions): Promise<number> {
     const name = "countApproxDistinct";
     checkArgument(relativeSD >= 0.0005 && relativeSD < 1, `${name}: relativeSD`, "from 0.0005 to below 1", relativeSD);
     const registers = new Uint8Array(2 ** Math.max(7, Math.ceil(2 * Math.log2(1.054 / relativeSD))));
-    const fold = { kind: "fold", zero: builtin("constant", registers), fn: builtin("sketch") } as const;
-    const sketches = await runAction<Uint8Array>(nodeOf(this), name, fold, options);
+    const action = { kind: "fold", zero: builtin("constant", registers), fn: builtin("sketch") } as const;
+    const sketches = await runAction<Uint8Array>(nodeOf(this), name, action, options);
     return estimateDistinct(registers.map((_, at) => sketches.reduce((most, ranks) => Math.max(most, ranks[at]), 0)));
   }
 
@@ -132,17 +145,4 @@ export abstract class RddAggregation<T> extends RddRetrieval<T> {
     const kind = "foreachPartition";
     await runAction(nodeOf(this), kind, { kind, fn: anyFunction(kind, fn, callSite(), true) }, options);
   }
-}
-
-async function aggregate<U>(
-  node: RddNode,
-  name: string,
-  zero: U,
-  seq: unknown,
-  comb: (a: U, b: U) => U,
-  options?: ActionOptions,
-): Promise<U> {
-  syncFunction(name, comb);
-  const start = copyValue(zero), fold = { kind: "fold", zero: constant(zero), fn: syncFunction(name, seq) } as const;
-  return mergeInOrder(name, [start, ...await runAction<U>(node, name, fold, options)], comb);
 }

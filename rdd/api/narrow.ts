@@ -1,4 +1,4 @@
-import { checkArgument, checkInteger, checkOptionNames } from "../../core/arguments.ts";
+import { checkArgument, checkFlag, checkInteger, checkOptionNames } from "../../core/arguments.ts";
 import { randomSeed } from "../../core/random.ts";
 import { anyFunction, syncFunction } from "../graph/captured.ts";
 import { argumentNode, cartesian, oneToOne, step, union, zipped } from "../graph/derive.ts";
@@ -18,7 +18,7 @@ export interface MapAsyncOptions {
 
 /** Gives `fraction` if a sample can have it. */
 export function checkFraction(operator: string, withReplacement: boolean, fraction: number): number {
-  checkArgument(typeof withReplacement === "boolean", `${operator}: withReplacement`, "true or false", withReplacement);
+  checkFlag(`${operator}: withReplacement`, withReplacement);
   const ok = Number.isFinite(fraction) && fraction >= 0 && (withReplacement || fraction <= 1);
   checkArgument(ok, `${operator}: the fraction`, withReplacement ? "at least 0" : "from 0 to 1", fraction);
   return fraction;

@@ -7,13 +7,13 @@ import type { RDD } from "../rdd.ts";
 import { mergeMoments, type Moments, noMoments } from "../summaries.ts";
 import { RddAggregation } from "./aggregation.ts";
 
-/** The statistics of some numbers. Those that no numbers, or one, leave undefined are NaN. */
+/** The statistics of some numbers. A spread that too few numbers leave undefined is NaN. */
 export interface Stats {
   /** How many there are. */
   count: number;
   /** Their sum. */
   sum: number;
-  /** Their mean. */
+  /** Their mean; as in Spark, 0 if there are none. */
   mean: number;
   /** The least; Infinity if there are none. */
   min: number;
@@ -41,7 +41,7 @@ async function stats(node: RddNode, name: string, options?: ActionOptions): Prom
   const variance = squares / count, sampleVariance = count > 1 ? squares / (count - 1) : NaN;
   const [stdev, sampleStdev] = [variance, sampleVariance].map(Math.sqrt);
   // With an infinity, the running mean turns to NaN where the sum still has a sign.
-  const bestMean = count > 0 && Number.isFinite(mean) ? mean : sum / count;
+  const bestMean = Number.isFinite(mean) ? mean : sum / count;
   return { count, sum, mean: bestMean, min, max, variance, stdev, sampleVariance, sampleStdev };
 }
 
@@ -70,7 +70,7 @@ export abstract class RddNumeric<T> extends RddAggregation<T> {
     return stats(nodeOf(this), "stats", options);
   }
 
-  /** The mean; NaN if there are no numbers. */
+  /** The mean; as in Spark, 0 if there are no numbers. */
   async mean(this: RDD<number>, options?: ActionOptions): Promise<number> {
     return (await stats(nodeOf(this), "mean", options)).mean;
   }

@@ -1,7 +1,7 @@
-import { checkArgument, checkInteger, checkPartitions } from "../../core/arguments.ts";
+import { checkArgument, checkFlag, checkInteger, checkPartitions } from "../../core/arguments.ts";
 import { copyValue } from "../../serde/copy.ts";
 import { byKey, combined, sorted } from "../graph/by_key.ts";
-import { Captured, syncFunction } from "../graph/captured.ts";
+import { Captured, keyFunction, syncFunction } from "../graph/captured.ts";
 import { partitioned, step } from "../graph/derive.ts";
 import { nodeOf, type RddNode } from "../graph/node.ts";
 import { KeyFunctionPartitioner } from "../graph/partitioning.ts";
@@ -19,6 +19,11 @@ export function constant(value: unknown): Captured {
 
 function fromZero(node: RddNode, name: string, zero: Fn, mergeValue: Fn, mergeCombiners: Fn, n: unknown): RddNode {
   return combined(node, name, { create: builtin("fromZero", zero, mergeValue), mergeValue, mergeCombiners }, n);
+}
+
+/** The function that records are ranked by, if one was given. */
+export function optionalKey(operator: string, fn: unknown): Fn | undefined {
+  return fn === undefined ? undefined : keyFunction(operator, fn);
 }
 
 function required(operator: string, partitioning: unknown): unknown {
@@ -96,7 +101,7 @@ export abstract class RddPairs<T> extends RddWide<T> {
   /** Each key with its `k` largest values, largest first, by their own order or that of `keyFn`. */
   topByKey<K, V>(this: RDD<Pair<K, V>>, k: number, keyFn?: (value: V) => unknown, n?: Partitioning<K>): RDD<[K, V[]]> {
     const name = "topByKey",
-      add = builtin("rank", checkInteger(`${name}: k`, k, 1), -1, keyFn && syncFunction(name, keyFn));
+      add = builtin("rank", checkInteger(`${name}: k`, k, 1), -1, optionalKey(name, keyFn));
     const ranked = fromZero(nodeOf(this), name, builtin("constant", []), add, builtin("mergeRanks", k, -1), n);
     return rddOf(step(ranked, name, "mapValues", builtin("rankedRecords", k, -1)));
   }
@@ -117,7 +122,7 @@ export abstract class RddPairs<T> extends RddWide<T> {
   /** As `partitionBy`, with each partition in key order. */
   repartitionAndSortWithinPartitions<K, V>(this: RDD<Pair<K, V>>, n: Partitioning<K>, ascending = true): RDD<[K, V]> {
     const name = "repartitionAndSortWithinPartitions";
-    checkArgument(typeof ascending === "boolean", `${name}: ascending`, "true or false", ascending);
+    checkFlag(`${name}: ascending`, ascending);
     return rddOf(byKey([nodeOf(this)], name, { kind: "sort", ascending }, required(name, n)));
   }
 

@@ -1,18 +1,19 @@
-import { checkArgument, checkInteger } from "../../core/arguments.ts";
+import { checkFlag, checkInteger } from "../../core/arguments.ts";
 import { KindlingError } from "../../core/errors.ts";
 import { Random } from "../../core/random.ts";
 import { mapByValue } from "../../core/value_map.ts";
+import { copyValue } from "../../serde/copy.ts";
 import { type ActionOptions, ActionRun, allRecords, recordsIn, runAction } from "../graph/action_run.ts";
-import { syncFunction } from "../graph/captured.ts";
 import { step } from "../graph/derive.ts";
 import { nodeOf, type RddNode } from "../graph/node.ts";
+import { partitionOf } from "../graph/partitioning.ts";
 import { readFunctions } from "../graph/prepare.ts";
 import { builtin, type Fn } from "../plan.ts";
 import type { RDD } from "../rdd.ts";
 import { type Best, Ranking } from "../summaries.ts";
 import { RddJoins } from "./joins.ts";
 import { seedOf } from "./narrow.ts";
-import { constant, requirePairs } from "./pairs.ts";
+import { constant, optionalKey, requirePairs } from "./pairs.ts";
 import type { Pair } from "./types.ts";
 
 /** Each look at more partitions takes at most this many times those seen, as in Spark. */
@@ -56,13 +57,9 @@ async function extreme<T>(
   keyFn: unknown,
   options?: ActionOptions,
 ): Promise<T> {
-  const found = await best<T>(node, name, [1, direction], optionalFunction(name, keyFn), options);
+  const found = await best<T>(node, name, [1, direction], optionalKey(name, keyFn), options);
   if (found.length === 0) throw emptyError(name);
   return found[0];
-}
-
-function optionalFunction(name: string, fn: unknown): Fn | undefined {
-  return fn === undefined ? undefined : syncFunction(name, fn);
 }
 
 async function drawWithReplacement<T>(
@@ -114,12 +111,12 @@ export abstract class RddRetrieval<T> extends RddJoins<T> implements AsyncIterab
 
   /** The `k` largest records, largest first, by their own order or that of `keyFn`. */
   async top(k: number, keyFn?: (record: T) => unknown, options?: ActionOptions): Promise<T[]> {
-    return await best(nodeOf(this), "top", [k, -1], optionalFunction("top", keyFn), options);
+    return await best(nodeOf(this), "top", [k, -1], optionalKey("top", keyFn), options);
   }
 
   /** The `k` smallest records, smallest first, by their own order or that of `keyFn`. */
   async takeOrdered(k: number, keyFn?: (record: T) => unknown, options?: ActionOptions): Promise<T[]> {
-    return await best(nodeOf(this), "takeOrdered", [k, 1], optionalFunction("takeOrdered", keyFn), options);
+    return await best(nodeOf(this), "takeOrdered", [k, 1], optionalKey("takeOrdered", keyFn), options);
   }
 
   /** The smallest record, by its own order or that of `keyFn`. Rejects if there is none. */
@@ -135,7 +132,7 @@ export abstract class RddRetrieval<T> extends RddJoins<T> implements AsyncIterab
   /** `count` records chosen at random, in random order; without replacement, fewer if the RDD has fewer. */
   async takeSample(withReplacement: boolean, count: number, seed?: number, options?: ActionOptions): Promise<T[]> {
     const node = nodeOf(this), name = "takeSample";
-    checkArgument(typeof withReplacement === "boolean", `${name}: withReplacement`, "true or false", withReplacement);
+    checkFlag(`${name}: withReplacement`, withReplacement);
     checkInteger(`${name}: the number of records`, count, 0);
     seed = seedOf(name, seed);
     if (withReplacement) return await drawWithReplacement(node, count, seed, options);
@@ -150,19 +147,23 @@ export abstract class RddRetrieval<T> extends RddJoins<T> implements AsyncIterab
 
   /** The values of one key. With a partitioner, only that key's partition is computed. */
   async lookup<K, V>(this: RDD<Pair<K, V>>, key: K, options?: ActionOptions): Promise<V[]> {
-    const name = "lookup",
-      matching = step(requirePairs(nodeOf(this), name), name, "filter", builtin("keyEquals", constant(key)));
+    const name = "lookup", wanted = copyValue(key);
+    const matching = step(requirePairs(nodeOf(this), name), name, "filter", builtin("keyEquals", constant(wanted)));
     using run = new ActionRun(step(matching, name, "values"), name, options);
     await run.prepare();
-    const { partitioner } = this;
-    return allRecords(
-      await run.frames({ kind: "collect" }, { partitions: partitioner && [partitioner.getPartition(key)] }),
-    );
+    const partition = this.partitioner && await partitionOf(this.partitioner, wanted);
+    const partitions = partition === undefined ? undefined : [partition];
+    return allRecords(await run.frames({ kind: "collect" }, { partitions }));
+  }
+
+  /** What `for await` uses, under Spark's name. */
+  async *toLocalIterator(options?: ActionOptions): AsyncGenerator<T, void, undefined> {
+    for await (const records of partitionsOf<T>(nodeOf(this), options)) yield* records;
   }
 
   /** The records in order. The driver holds one partition, and computes the next only when it is asked for. */
-  async *[Symbol.asyncIterator](): AsyncGenerator<T, void, undefined> {
-    for await (const records of partitionsOf<T>(nodeOf(this))) yield* records;
+  [Symbol.asyncIterator](): AsyncGenerator<T, void, undefined> {
+    return this.toLocalIterator();
   }
 
   /** The records as a web stream, with back-pressure, a partition at a time. */

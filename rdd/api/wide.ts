@@ -1,7 +1,7 @@
-import { checkArgument, checkPartitions } from "../../core/arguments.ts";
+import { checkFlag, checkPartitions } from "../../core/arguments.ts";
 import { HashPartitioner } from "../../core/partitioner.ts";
 import { asKeys, byKey, joined, reduced, sorted } from "../graph/by_key.ts";
-import { syncFunction } from "../graph/captured.ts";
+import { keyFunction, syncFunction } from "../graph/captured.ts";
 import { argumentNode, coalesce, partitioned, step } from "../graph/derive.ts";
 import { nodeOf, type RddNode } from "../graph/node.ts";
 import { choosePartitioner } from "../graph/partitioning.ts";
@@ -32,7 +32,7 @@ export abstract class RddWide<T> extends RddNarrow<T> {
 
   /** The records in the order of the keys that `fn` gives. Those with equal keys stay in their order. */
   sortBy(fn: (record: T) => unknown, ascending = true, n?: number): RDD<T> {
-    const keyed = step(nodeOf(this), "sortBy", "keyBy", syncFunction("sortBy", fn));
+    const keyed = step(nodeOf(this), "sortBy", "keyBy", keyFunction("sortBy", fn));
     return rddOf(step(sorted(keyed, "sortBy", ascending, n), "sortBy", "values"));
   }
 
@@ -61,7 +61,7 @@ export abstract class RddWide<T> extends RddNarrow<T> {
 
   /** At most `n` partitions, by joining neighbours with no shuffle; or with `shuffle`, as `repartition`. */
   coalesce(n: number, shuffle = false): RDD<T> {
-    checkArgument(typeof shuffle === "boolean", "coalesce: shuffle", "true or false", shuffle);
+    checkFlag("coalesce: shuffle", shuffle);
     const node = nodeOf(this);
     return rddOf(shuffle ? redistributed(node, "coalesce", n) : coalesce(node, checkPartitions("coalesce", n)));
   }

@@ -2,6 +2,7 @@
  * The general key-based operators, which the public ones of every family are built on.
  * @module
  */
+import { checkFlag, checkPartitions } from "../../core/arguments.ts";
 import type { JoinKind } from "../../shuffle/joining.ts";
 import { type Aggregator, builtin, type Op } from "../plan.ts";
 import type { RDD } from "../rdd.ts";
@@ -39,6 +40,8 @@ export function joined(
 
 /** The pairs in key order, across partitions. */
 export function sorted(node: RddNode, name: string, ascending: boolean, partitions: number | undefined): RddNode {
+  checkFlag(`${name}: ascending`, ascending);
+  if (partitions !== undefined) checkPartitions(name, partitions);
   const partitioner = new RangePartitioner(partitions, node.rdd as RDD<[unknown, unknown]>, ascending);
   return partitioned([node], name, { kind: "sort", ascending }, partitioner);
 }

@@ -1,10 +1,15 @@
+import { Buffer } from "node:buffer";
 import { checkArgument } from "../../core/arguments.ts";
+import { KindlingError } from "../../core/errors.ts";
 import { capture } from "../../serde/closure/capture.ts";
 import { callSite } from "../../serde/closure/stack.ts";
 import type { Shipped, Snapshot } from "../plan.ts";
+import type { Engine } from "./engine.ts";
 
 /** A broadcast or an accumulator, as what captured it sees it. */
 export interface SharedParts {
+  /** Its id means something to this context alone. */
+  readonly engine: Engine;
   /** The classes of instances that it holds. */
   readonly classes?: readonly object[];
   /** An accumulator's id and merge function. */
@@ -36,6 +41,21 @@ export class Captured implements Shipped {
     return this.#classes;
   }
 
+  /** Throws if it uses a broadcast or an accumulator of another context than `engine`'s. */
+  checkOwner(engine: Engine): void {
+    if (this.#shared.every((variable) => sharedParts.get(variable)!.engine === engine)) return;
+    throw new KindlingError(
+      `The function given at ${this.#root.site} uses a broadcast or an accumulator of another SparkContext. ` +
+        "Make it from the context that runs the job.",
+    );
+  }
+
+  /** Whether the driver's own function still does what tasks' copies do. It must have been read on its own. */
+  async isUnchanged(): Promise<boolean> {
+    const now = await capture([this.#root]).catch(() => undefined);
+    return now !== undefined && Buffer.compare(now.bytes, this.snapshot!.bytes) === 0;
+  }
+
   /** Reads those that are still unread into one snapshot, before it returns. */
   static read(all: readonly Captured[]): Promise<unknown> {
     const unread = [...new Set(all)].filter((captured) => !captured.#reading);
@@ -49,7 +69,7 @@ export class Captured implements Shipped {
 
   static async #readTogether(unread: Captured[]): Promise<void> {
     const { bytes, shared, classes } = await capture(unread.map((captured) => captured.#root));
-    const parts = shared.map((variable) => sharedParts.get(variable) ?? {});
+    const parts = shared.map((variable) => sharedParts.get(variable)!);
     const merges = new Map(parts.flatMap(({ merge }) => merge ? [merge] : []));
     for (const merge of merges.values()) await Captured.read([merge]);
     const snapshot: Snapshot = { id: nextSnapshotId++, bytes, merges };
@@ -80,6 +100,16 @@ export function syncFunction(operator: string, fn: unknown, site: string = callS
     );
   }
   return anyFunction(operator, fn, site);
+}
+
+/** A function that gives what records are ordered by. A comparator in its place would give every record NaN. */
+export function keyFunction(operator: string, fn: unknown): Captured {
+  if (typeof fn === "function" && fn.length === 2 && fn !== parseInt) {
+    throw new TypeError(
+      `${operator} takes a function from one record to its key, such as (row) => row.price, not a comparator.`,
+    );
+  }
+  return syncFunction(operator, fn);
 }
 
 /** The captured values in an op, an action or an aggregator. */

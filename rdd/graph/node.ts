@@ -1,3 +1,4 @@
+import { KindlingError } from "../../core/errors.ts";
 import type { Partitioner } from "../../core/partitioner.ts";
 import { callSite } from "../../serde/closure/stack.ts";
 import { StorageLevel } from "../../storage/storage_level.ts";
@@ -84,7 +85,9 @@ export function findNode(rdd: unknown): RddNode | undefined {
 
 /** The node of an RDD. */
 export function nodeOf(rdd: object): RddNode {
-  return nodes.get(rdd)!;
+  const node = nodes.get(rdd);
+  if (node) return node;
+  throw new KindlingError("An RDD can't be made with new, or extended. Start from a source such as sc.parallelize.");
 }
 
 /** `root` and all that `edges` lead to, each after those that it leads to. A lineage is too deep for recursion. */

@@ -5,10 +5,10 @@
 import { Buffer } from "node:buffer";
 import { checkPartitions } from "../../core/arguments.ts";
 import { KindlingError } from "../../core/errors.ts";
-import { HashPartitioner, isPlainHash, Partitioner, placeByInt } from "../../core/partitioner.ts";
+import { HashPartitioner, isPlainHash, Partitioner, placeByInt, placeByUser } from "../../core/partitioner.ts";
 import type { Placement } from "../plan.ts";
 import type { ActionRun } from "./action_run.ts";
-import { Captured } from "./captured.ts";
+import { Captured, capturedIn } from "./captured.ts";
 import type { RddNode } from "./node.ts";
 
 type AnyPartitioner = Partitioner<never>;
@@ -71,10 +71,22 @@ function uncounted(): never {
   );
 }
 
-/** The number of partitions that an operator on `parents` has by default, as in Spark; NaN if not yet known. */
-export function defaultCount(parents: readonly RddNode[]): number {
-  return parents[0].engine.settings.defaultParallelism ??
-    Math.max(1, ...parents.map(({ links }) => links.numPartitions));
+/** The number of partitions of the largest of `parents`; NaN if not yet known. */
+export function largestCount(parents: readonly RddNode[]): number {
+  return Math.max(1, ...parents.map(({ links }) => links.numPartitions));
+}
+
+/** In Spark, these keep their parent's number of partitions whatever `defaultParallelism` is. */
+const SIZE_KEEPERS = new Set(["distinct", "subtract", "subtractByKey"]);
+
+function defaultCount(operator: string, parents: readonly RddNode[]): number {
+  return !SIZE_KEEPERS.has(operator) && parents[0].engine.settings.defaultParallelism || largestCount(parents);
+}
+
+/** The partition that holds `key`; undefined if a user's code places keys, and has captured other values since. */
+export async function partitionOf(partitioner: AnyPartitioner, key: unknown): Promise<number | undefined> {
+  for (const captured of capturedIn(placementOf(partitioner)!)) if (!await captured.isUnchanged()) return undefined;
+  return placeByUser(partitioner, partitioner.numPartitions, key);
 }
 
 /** The partitioner that an operator was given; else a parent's, unless it has far too few partitions; else a new one. */
@@ -85,11 +97,10 @@ export function choosePartitioner(operator: string, given: unknown, parents: rea
   }
   if (given !== undefined) return new HashPartitioner(checkPartitions(operator, given));
   const [best] = parents.flatMap(({ links }) => links.partitioner ?? []).sort((a, b) => countOf(b) - countOf(a));
-  const most = Math.max(...parents.map(({ links }) => links.numPartitions));
-  const tooFew = best && countOf(best) * 10 <= most && countOf(best) < defaultCount(parents);
+  const tooFew = best && countOf(best) * 10 <= largestCount(parents) && countOf(best) < defaultCount(operator, parents);
   if (best && !tooFew) return best;
-  const partitioner = new HashPartitioner(defaultCount(parents) || 1);
-  postpone(partitioner, { needs: parents }, () => defaultCount(parents));
+  const partitioner = new HashPartitioner(defaultCount(operator, parents) || 1);
+  postpone(partitioner, { needs: parents }, () => defaultCount(operator, parents));
   return partitioner;
 }
 

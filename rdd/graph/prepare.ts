@@ -54,6 +54,7 @@ export function readFunctions(root: RddNode, extra: readonly Captured[] = []): P
 /** Makes `root` ready. Its functions, and `extra`, are read at once. */
 export async function prepare(root: RddNode, extra: readonly Captured[], run: ActionRun): Promise<void> {
   await readFunctions(root, extra);
+  for (const captured of extra) captured.checkOwner(root.engine);
   for (const node of unready(root)) {
     await relink(node);
     if (!node.ready && node.definition.load) await node.definition.load(run);
@@ -63,7 +64,9 @@ export async function prepare(root: RddNode, extra: readonly Captured[], run: Ac
 
 function finish(node: RddNode): void {
   const { definition, engine } = node;
-  const own = [...capturedIn(definition.op), ...partitionerCaptures(node)].flatMap(({ classes }) => classes);
+  const captures = [...capturedIn(definition.op), ...partitionerCaptures(node)];
+  for (const captured of captures) captured.checkOwner(engine);
+  const own = captures.flatMap(({ classes }) => classes);
   node.classes = uniteClasses(prerequisites(node).map(({ classes }) => classes), [...own, ...definition.classes ?? []]);
   for (const dependency of node.links.dependencies) {
     if (dependency instanceof ShuffleDependency) engine.releaseWith(dependency, { shuffleIds: [dependency.shuffleId] });

@@ -1,4 +1,4 @@
-import { checkArgument, checkPartitions } from "../../core/arguments.ts";
+import { checkArgument, checkFlag, checkPartitions } from "../../core/arguments.ts";
 import { KindlingError } from "../../core/errors.ts";
 import { compareKeys } from "../../core/key_order.ts";
 import { Partitioner, placeInRanges } from "../../core/partitioner.ts";
@@ -6,7 +6,7 @@ import { encodeGraph } from "../../serde/graph.ts";
 import type { RDD } from "../rdd.ts";
 import type { ActionRun } from "./action_run.ts";
 import { findNode, type RddNode } from "./node.ts";
-import { defaultCount, postpone, settlePartitioner } from "./partitioning.ts";
+import { largestCount, postpone, settlePartitioner } from "./partitioning.ts";
 
 /** With this many keys for each partition, their sizes are within about 5% of each other. */
 const KEYS_PER_PARTITION = 400;
@@ -19,7 +19,7 @@ export class RangePartitioner extends Partitioner {
   /** The last key of each range but the last, once they are known. */
   private bounds: unknown[] | undefined;
 
-  /** Makes `numPartitions` ranges over the keys of `rdd`, or by default as many as a shuffle of it would have. */
+  /** Makes `numPartitions` ranges over the keys of `rdd`, or by default as many as it has partitions. */
   constructor(
     numPartitions: number | undefined,
     rdd: RDD<readonly [unknown, unknown]>,
@@ -29,9 +29,9 @@ export class RangePartitioner extends Partitioner {
     super();
     const source = findNode(rdd)!;
     checkArgument(source !== undefined, "RangePartitioner: the second argument", "an RDD of pairs", rdd);
-    checkArgument(typeof ascending === "boolean", "ascending", "true or false", ascending);
+    checkFlag("RangePartitioner: ascending", ascending);
     const count = (): number =>
-      numPartitions === undefined ? defaultCount([source]) : checkPartitions("sort", numPartitions);
+      numPartitions === undefined ? largestCount([source]) : checkPartitions("RangePartitioner", numPartitions);
     this.numPartitions = count();
     const sample = async (run: ActionRun): Promise<void> => {
       const bounds = await sampleBounds(run, source, this.numPartitions);
@@ -56,6 +56,7 @@ async function sampleBounds(run: ActionRun, source: RddNode, partitions: number)
   const samples = await run.job<[number, unknown[]]>({ kind: "sampleKeys", size: size + 20 }, {
     node: source,
     ahead: true,
+    advisory: true,
   });
   const keys = samples.flat().flatMap(([weight, keys]) => keys.map((key) => ({ key, weight })));
   keys.sort((a, b) => compareKeys(a.key, b.key));

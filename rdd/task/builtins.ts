@@ -9,7 +9,8 @@ import { keysEqual } from "../../core/key_order.ts";
 import { KeyTable } from "../../core/key_table.ts";
 import { Random } from "../../core/random.ts";
 import { mapByValue } from "../../core/value_map.ts";
-import type { PairBatch } from "../../serde/batch.ts";
+import { type Batch, isPairBatch, type PairBatch } from "../../serde/batch.ts";
+import { PairBuilder } from "../../serde/batch_builder.ts";
 import { copyValue } from "../../serde/copy.ts";
 import { decodeFrames } from "../../serde/frame.ts";
 import { addMoment, addToHistogram, addToSketch, asNumber, type Best, type Moments, Ranking } from "../summaries.ts";
@@ -34,7 +35,6 @@ const SHAPING = {
   pairWith: (_: Place, value: unknown) => (record: unknown) => [record, value],
   replaceWith: (_: Place, value: unknown) => () => value,
   firstOfPair: () => (pair: Pair) => pair[0],
-  secondOfPair: () => (pair: Pair) => pair[1],
   keyEquals: (_: Place, key: unknown) => (pair: Pair) => keysEqual(pair[0], key),
   glom: () => (records: Iterable<unknown>) => [Array.from(records, copyValue)],
   zip: ({ partition }: Place) =>
@@ -131,10 +131,18 @@ const COMBINING = {
     new Ranking(k, direction).trim(best).map(([, record]) => record),
 };
 
+/** Pairs with an odd value among them are stored whole, and must be taken apart. */
+function asPairs(batch: Batch): PairBatch {
+  if (isPairBatch(batch)) return batch;
+  const builder = new PairBuilder();
+  for (let row = 0; row < batch.length; row++) builder.push(...batch.get(row) as Pair);
+  return builder.finish();
+}
+
 /** The small side of a broadcast join: for each key, the batch and row of each of its values. */
 function indexPairs(bytes: Uint8Array): { keys: KeyTable; rows: (PairBatch | number)[][] } {
   const keys = new KeyTable((key) => key), rows: (PairBatch | number)[][] = [];
-  for (const batch of decodeFrames([bytes]) as Iterable<PairBatch>) {
+  for (const batch of decodeFrames([bytes]).map(asPairs)) {
     for (let row = 0; row < batch.length; row++) {
       const slot = keys.intern(batch.key(row));
       if (slot < 0) rows.push([batch, row]);

@@ -60,7 +60,11 @@ export interface LoopHost {
 /** A check, a declaration of the step's output `y` from its input `x`, and whether that opens an inner loop. */
 const STEPS: Record<StepKind, { pairs?: true; loops?: true; code(x: string, y: string, f: string): string }> = {
   map: { code: (x, y, f) => `const ${y} = ${f}(${x});` },
-  filter: { code: (x, y, f) => `if (!${f}(${x})) continue; const ${y} = ${x};` },
+  filter: {
+    code: (x, y, f) =>
+      `const ${y}t = ${f}(${x}); if (!${y}t) continue; const ${y} = ${x};
+      if (${y}t !== true && ${y}t instanceof Promise) notATest(labels[${f.slice(1)}]);`,
+  },
   keyBy: { code: (x, y, f) => `const ${y} = [${f}(${x}), ${x}];` },
   keys: { pairs: true, code: (x, y) => `const ${y} = ${x}[0];` },
   values: { pairs: true, code: (x, y) => `const ${y} = ${x}[1];` },
@@ -88,6 +92,10 @@ function pairCheck(x: string, label: number): string {
 function notAPair(record: unknown, label: string): never {
   const way = record instanceof Promise ? "For an async function, use mapAsync" : "Make pairs first, with map or keyBy";
   throw new TypeError(`${label} needs [key, value] records, but got ${describe(record)}. ${way}.`);
+}
+
+function notATest(label: string): never {
+  throw new TypeError(`The function given to ${label} returned a Promise. Do the async work first, in mapAsync.`);
 }
 
 /** Throws for a function that gave something other than records. */
@@ -141,7 +149,7 @@ function identityOf(fn: Callable | undefined): number {
 function loopFor<T>(steps: readonly Step[], end: string, fns: Fns, labels: string[], source: () => string): T {
   const key = JSON.stringify([steps.map(({ kind }) => kind), end, fns.map(identityOf), labels]);
   const loop = cached.get(key) ??
-    compile("loop", { Rows, labels, notAPair, notIterable, copy: copyValue, retain }, source());
+    compile("loop", { Rows, labels, notAPair, notATest, notIterable, copy: copyValue, retain }, source());
   cached.delete(key);
   cached.set(key, loop);
   if (cached.size > MAX_CACHED_LOOPS) cached.delete(cached.keys().next().value!);

@@ -1,7 +1,6 @@
-import { describe } from "../../core/describe.ts";
 import type { TaskResult } from "../../core/execution.ts";
 import type { PlanShuffle } from "../../core/lineage.ts";
-import { HashPartitioner, type Partitioner, placeByInt, placeInRanges } from "../../core/partitioner.ts";
+import { HashPartitioner, type Partitioner, placeByInt, placeByUser, placeInRanges } from "../../core/partitioner.ts";
 import { decodeGraph } from "../../serde/graph.ts";
 import { MapSideCombiner } from "../../shuffle/combiner.ts";
 import { MapAttempt } from "../../shuffle/map_attempt.ts";
@@ -25,16 +24,7 @@ async function partitionerOf(task: Task, write: ShuffleWrite): Promise<ShuffleOu
     }
     case "custom": {
       const custom = await task.resolve<Partitioner>(placement.partitioner, 0);
-      return {
-        getPartition(key): number {
-          const partition = custom.getPartition(key);
-          if (Number.isInteger(partition) && partition >= 0 && partition < numPartitions) return partition;
-          throw new RangeError(
-            `${custom.constructor.name}.getPartition(${describe(key)}) gave ${describe(partition)}. ` +
-              `It must give an integer from 0 to ${numPartitions - 1}.`,
-          );
-        },
-      };
+      return { getPartition: (key) => placeByUser(custom, numPartitions, key) };
     }
   }
 }

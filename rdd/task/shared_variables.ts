@@ -2,6 +2,7 @@
  * Broadcasts and accumulators, as tasks see them.
  * @module
  */
+import { describe } from "../../core/describe.ts";
 import { KindlingError } from "../../core/errors.ts";
 import type { HostEnvironment } from "../../core/execution.ts";
 import { copyValue } from "../../serde/copy.ts";
@@ -55,7 +56,8 @@ export function destroyedMessage(id: number): string {
 
 /** What accumulators do when no merge function is given. */
 export function sum(a: unknown, b: unknown): unknown {
-  return (a as number) + (b as number);
+  if (typeof a === typeof b) return (a as number) + (b as number);
+  throw new TypeError(`An accumulator with no merge function can't add ${describe(b)} to ${describe(a)}.`);
 }
 
 /** One attempt's accumulator updates. Each starts from its first update, so the starting value counts once. */
