@@ -125,16 +125,18 @@ function sortedNames(object: Fields): string[] {
   return lastSorted;
 }
 
-function sortedItems(items: Iterable<unknown>): unknown[] {
+/** The items of a set, or the entries of a map, in their natural order, each in an array of its own. */
+export function sortedItems(items: Iterable<unknown>): unknown[] {
   return Array.from(items, (item) => [item]).sort(compareKeys); // Wrapped, as `sort` puts undefined last unasked.
 }
 
-function typedArrayName(array: unknown): string {
+/** The type of a typed array, which is part of its value. */
+export function typedArrayName(array: unknown): string {
   return (array as Uint8Array)[Symbol.toStringTag];
 }
 
-/** By name, since each shipped copy of a class has a prototype of its own. */
-function className(object: object): string {
+/** An object's class. By name, since each shipped copy of a class has a prototype of its own. */
+export function className(object: object): string {
   const prototype = Object.getPrototypeOf(object);
   return prototype === Object.prototype || prototype === null ? "" : prototype.constructor?.name ?? "";
 }

@@ -1,55 +1,67 @@
-import { hashKey } from "./key_hash.ts";
-import { keysEqual } from "./key_order.ts";
+import { hashKey, lastKey } from "./key_hash.ts";
+import { grown } from "./key_words.ts";
 
 const FIRST_BITS = 4;
+const FIRST_WORDS = 16;
 
-/** Numbers distinct keys from 0 in the order they come, by value. Unlike a `Map`, it has no cap of 16.7M entries. */
-export class KeyTable<K = unknown> {
-  /** The keys, by their number. */
-  keys: K[] = [];
-  /** Two words a slot: the key's hash, and its number plus one. Open addressing, at most half full. */
+/**
+ * Numbers distinct keys from 0 in the order they come, by value. It holds the keys' words and no key itself, so a
+ * lookup follows no pointers, the collector has nothing to trace, and there is no cap of 16.7M entries as in a `Map`.
+ */
+export class KeyTable {
+  /** The number of keys. */
+  size = 0;
+  /** The hash of the key that was looked up last. */
+  hash = 0;
+  /** The number of times that a lookup met another key with its hash. */
+  collisions = 0;
+  /**
+   * Two words a slot: the key's hash, and 0 if the slot is free. That is else the number plus one of a key that is its
+   * own hash, or minus the place in `#words` of any other. Open addressing, at most half full.
+   */
   #slots = new Int32Array(2 << FIRST_BITS);
   #shift = 32 - FIRST_BITS;
-  /** While true, equal hashes mean equal keys, and a lookup need not leave the slot. */
-  #onlyInts = true;
+  /** For each key, its number and then its words. No key's words are the start of another's. */
+  #words: Int32Array = new Int32Array(FIRST_WORDS);
+  #wordsEnd = 1;
 
-  /** `keep` gives the copy of a new key that the table holds. */
-  constructor(private readonly keep: (key: K) => K) {}
-
-  /** The memory of the slots. */
-  get slotBytes(): number {
-    return this.#slots.byteLength;
+  /** The memory that the table holds. */
+  get bytes(): number {
+    return this.#slots.byteLength + this.#words.byteLength;
   }
 
   /** The key's number, or -1. */
-  indexOf(key: K): number {
-    return this.#slots[this.#find(key, hashKey(key)) + 1] - 1;
+  indexOf(key: unknown): number {
+    return this.#find(key, false);
   }
 
   /** The key's number. A new key is added, and gives -1. */
-  intern(key: K): number {
-    const hash = hashKey(key), at = this.#find(key, hash), entry = this.#slots[at + 1];
-    if (entry === 0) this.#insert(at, key, hash);
-    return entry - 1;
+  intern(key: unknown): number {
+    return this.#find(key, true);
   }
 
   /** Forgets every key. */
   clear(): void {
-    this.keys = [];
+    this.size = 0;
     this.#slots = new Int32Array(2 << FIRST_BITS);
     this.#shift = 32 - FIRST_BITS;
-    this.#onlyInts = true;
+    this.#words = new Int32Array(FIRST_WORDS);
+    this.#wordsEnd = 1;
   }
 
-  #find(key: K, hash: number): number {
+  #find(key: unknown, add: boolean): number {
+    const hash = this.hash = hashKey(key), spelled = typeof key !== "number" || key !== hash;
     const slots = this.#slots, mask = slots.length - 1;
     for (let at = this.#home(hash);; at = at + 2 & mask) {
       const entry = slots[at + 1];
-      if (entry === 0) return at;
+      if (entry === 0) {
+        if (add) this.#insert(at, hash, spelled);
+        return -1;
+      }
       if (slots[at] !== hash) continue;
-      if (typeof key === "number" && key === hash && this.#onlyInts) return at;
-      const known = this.keys[entry - 1];
-      if (typeof key === "string" ? known === key : keysEqual(known, key)) return at;
+      if (!spelled && entry > 0) return entry - 1;
+      if (spelled && entry < 0 && this.#spells(1 - entry)) return this.#words[-entry];
+      this.collisions++;
     }
   }
 
@@ -58,11 +70,25 @@ export class KeyTable<K = unknown> {
     return (Math.imul(hash ^ hash >>> 15, 0x9e3779b1) >>> this.#shift) << 1;
   }
 
-  #insert(at: number, key: K, hash: number): void {
-    if (key !== hash) this.#onlyInts = false;
+  #spells(at: number): boolean {
+    const known = this.#words, { words, length } = lastKey;
+    for (let i = 0; i < length; i++) if (known[at + i] !== words[i]) return false;
+    return true;
+  }
+
+  #insert(at: number, hash: number, spelled: boolean): void {
     this.#slots[at] = hash;
-    this.#slots[at + 1] = this.keys.push(this.keep(key));
-    if (this.keys.length * 4 > this.#slots.length) this.#grow();
+    this.#slots[at + 1] = spelled ? -this.#keepWords() : this.size + 1;
+    if (++this.size * 4 > this.#slots.length) this.#grow();
+  }
+
+  #keepWords(): number {
+    const { words, length } = lastKey, at = this.#wordsEnd, end = this.#wordsEnd = at + 1 + length;
+    if (end > this.#words.length) this.#words = grown(this.#words, 2 * end);
+    const known = this.#words;
+    known[at] = this.size;
+    for (let i = 0; i < length; i++) known[at + 1 + i] = words[i];
+    return at;
   }
 
   #grow(): void {

@@ -1,7 +1,20 @@
 import { KeyTable } from "./key_table.ts";
 
-/** For each map, the first object seen with each value, which stands for all that equal it. */
-const indexes = new WeakMap<Map<unknown, unknown>, KeyTable>();
+/** The first object seen with each value, which stands for all that equal it. */
+class Index {
+  readonly #table = new KeyTable();
+  readonly #objects: unknown[] = [];
+
+  add(key: unknown): void {
+    if (this.#table.intern(key) < 0) this.#objects.push(key);
+  }
+
+  find(key: unknown): unknown {
+    return this.#objects[this.#table.indexOf(key)];
+  }
+}
+
+const indexes = new WeakMap<Map<unknown, unknown>, Index>();
 
 /** A `Map` that finds arrays, objects and dates by value. It has no state but its entries, so a copy works too. */
 export class ValueMap<K, V> extends Map<K, V> {
@@ -18,7 +31,7 @@ export class ValueMap<K, V> extends Map<K, V> {
   }
 
   override set(key: K, value: V): this {
-    if (isObject(key)) indexOf(this).intern(key);
+    if (isObject(key)) indexOf(this).add(key);
     return super.set(known(this, key), value);
   }
 
@@ -32,18 +45,16 @@ export class ValueMap<K, V> extends Map<K, V> {
   }
 }
 
-function indexOf(map: Map<unknown, unknown>): KeyTable {
+function indexOf(map: Map<unknown, unknown>): Index {
   return indexes.getOrInsertComputed(map, () => {
-    const index = new KeyTable((key) => key);
-    for (const key of map.keys()) if (isObject(key)) index.intern(key);
+    const index = new Index();
+    for (const key of map.keys()) if (isObject(key)) index.add(key);
     return index;
   });
 }
 
 function known<K>(map: Map<K, unknown>, key: K): K {
-  if (!isObject(key)) return key;
-  const index = indexOf(map);
-  return index.keys[index.indexOf(key)] as K ?? key;
+  return isObject(key) ? indexOf(map).find(key) as K ?? key : key;
 }
 
 function isObject(key: unknown): boolean {

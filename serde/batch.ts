@@ -1,6 +1,6 @@
-import { compile } from "../core/compile.ts";
+import { compile, Recent } from "../core/compile.ts";
 import { DamagedDataError } from "../core/errors.ts";
-import { prototypeOf } from "./classes.ts";
+import { instanceMaker, objectLiteral } from "./fields.ts";
 import { decodeGraph } from "./graph.ts";
 import { type BytesKind, type Leaf, type SequenceKind, type Shape, TYPED_ARRAYS } from "./shape.ts";
 
@@ -29,6 +29,9 @@ export abstract class Batch<T = unknown> extends Rows<T> {
     }
     this.bytes = 128 + bytes;
   }
+
+  /** Loads row `rows[i]` of `batches[i]` into the cache, from `start` while they have this shape. Gives the last i + 1. */
+  abstract prefetch(batches: readonly Batch[], rows: readonly number[], start: number, end: number): number;
 }
 
 /** A batch of `[key, value]` records, whose halves can be read alone. */
@@ -45,22 +48,17 @@ export function isPairBatch(batch: Batch): batch is PairBatch {
 }
 
 /** Whether every character fits a byte. V8 answers at once for strings that it holds that way. */
-export function isLatin1(text: string): boolean {
+function isLatin1(text: string): boolean {
   return !/[\u0100-\uffff]/.test(text);
 }
 
 type BatchClass = new (length: number, shape: string, leaves: readonly Leaf[]) => Batch;
 
-const MAX_CACHED_SHAPES = 1024;
-const classes = new Map<string, BatchClass>();
+const classes = new Recent<BatchClass>();
 
 /** The batch whose columns are `leaves`, laid out as `shape`, which is JSON. */
 export function createBatch(length: number, shape: string, leaves: readonly Leaf[]): Batch {
-  let Reader = classes.get(shape);
-  if (!Reader) {
-    if (classes.size >= MAX_CACHED_SHAPES) classes.clear();
-    classes.set(shape, Reader = new ReaderSource().compile(JSON.parse(shape)));
-  }
+  const Reader = classes.get(shape, () => new ReaderSource().compile(JSON.parse(shape)));
   return new Reader(length, shape, leaves);
 }
 
@@ -85,7 +83,11 @@ function bytesReader(kind: BytesKind): (bytes: Uint8Array, start: number, end: n
 
 /** Writes a class for one shape. With its own literals, records come back packed and unboxed, or are never built. */
 class ReaderSource {
-  readonly #scope: Record<string, unknown> = { Batch, prototypeOf, setOwn };
+  readonly #scope: Record<string, unknown> = { Batch, setOwn, loaded: new Int32Array(1) };
+  /** Integer expressions that read each place where row `i` lies. Their sum is stored, or V8 would drop them. */
+  readonly #probes: string[] = [];
+  /** Above 0 inside a collection or a union, where `i` is no longer the row. */
+  #nesting = 0;
   readonly #methods: string[] = [];
   #leaves = 0;
   #constants = 0;
@@ -103,6 +105,15 @@ class ReaderSource {
       `return class extends Batch {
         constructor(length, shape, leaves) { super(length, shape, leaves); ${fields} }
         ${accessors}
+        prefetch(batches, rows, at, end) {
+          let sum = 0;
+          for (let batch; at < end && (batch = batches[at]).constructor === this.constructor; at++) {
+            const i = rows[at];
+            ${this.#probes.map((probe) => `sum ^= ${probe.replaceAll("this.", "batch.")};`).join(" ")}
+          }
+          loaded[0] = sum;
+          return at;
+        }
         ${this.#methods.join("\n")}
       }`,
     );
@@ -117,11 +128,11 @@ class ReaderSource {
         return "undefined";
       case "int32":
       case "float64":
-        return `${this.#leaf()}[i]`;
+        return this.#item();
       case "boolean":
-        return `${this.#leaf()}[i] === 1`;
+        return `${this.#item()} === 1`;
       case "date":
-        return `new Date(${this.#leaf()}[i])`;
+        return `new Date(${this.#item()})`;
       case "string":
         return this.#text();
       case "bigint":
@@ -134,12 +145,12 @@ class ReaderSource {
         return `[${shape[1].map((item) => this.#read(item)).join(", ")}]`;
       case "fixed": {
         const length = Number(shape[1]);
-        const item = this.#method(`return ${this.#read(shape[2])};`);
+        const item = this.#method(`return ${this.#nested(shape[2])};`);
         return `[${Array.from({ length }, (_, n) => `${item}(i * ${length} + ${n})`).join(", ")}]`;
       }
       case "sequence": {
         const offsets = this.#leaf();
-        const [start, add] = SEQUENCES[shape[1]](shape[2].map((column) => this.#read(column)));
+        const [start, add] = SEQUENCES[shape[1]](shape[2].map((column) => this.#nested(column)));
         return this.#method(`const start = ${offsets}[i], end = ${offsets}[i + 1], out = ${start};
           for (i = start; i < end; i++) ${add};
           return out;`) + "(i)";
@@ -148,7 +159,7 @@ class ReaderSource {
         return this.#object(shape[1], shape[2], shape[3]);
       case "union": {
         const [tags, slots] = [this.#leaf(), this.#leaf()];
-        const cases = shape[1].map((variant, tag) => `case ${tag}: return ${this.#read(variant)};`);
+        const cases = shape[1].map((variant, tag) => `case ${tag}: return ${this.#nested(variant)};`);
         return this.#method(`const tag = ${tags}[i]; i = ${slots}[i]; switch (tag) { ${cases.join(" ")} }`) + "(i)";
       }
       default:
@@ -157,16 +168,31 @@ class ReaderSource {
   }
 
   #object(classId: string | null, keys: string[], columns: Shape[]): string {
-    const fields = keys.map((key, n) => [`[${this.#constant(key)}]`, this.#read(columns[n])]);
-    if (classId === null) return `{ ${fields.map(([key, value]) => `${key}: ${value}`).join(", ")} }`;
-    return this.#method(`const out = Object.create(prototypeOf(${this.#constant(classId)}));
-      ${fields.map(([key, value]) => `out${key} = ${value};`).join(" ")}
-      return out;`) + "(i)";
+    const values = columns.map((column) => this.#read(column));
+    if (classId === null) return objectLiteral(keys, values);
+    return `new (${this.#constant(instanceMaker(classId, keys))}())(${values})`;
+  }
+
+  #item(): string {
+    return this.#probe(`${this.#leaf()}[i]`);
   }
 
   #text(): string {
-    const offsets = this.#leaf();
-    return `${this.#leaf()}.substring(${offsets}[i], ${offsets}[i + 1])`;
+    const offsets = this.#leaf(), text = this.#leaf();
+    this.#probe(`${offsets}[i] < ${text}.length ? ${text}.charCodeAt(${offsets}[i]) : 0`);
+    return `${text}.substring(${offsets}[i], ${offsets}[i + 1])`;
+  }
+
+  #probe(code: string): string {
+    if (this.#nesting === 0) this.#probes.push(code);
+    return code;
+  }
+
+  #nested(shape: Shape): string {
+    this.#nesting++;
+    const code = this.#read(shape);
+    this.#nesting--;
+    return code;
   }
 
   #leaf(): string {

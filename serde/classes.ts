@@ -5,7 +5,7 @@ import { KindlingError } from "../core/errors.ts";
 const ids = new WeakMap<object, string>();
 const prototypes = new Map<string, WeakRef<object>>();
 const collectors: Set<object>[] = [];
-let onExecutor = false;
+let adoptionCount = 0;
 
 const COMMENTS_AND_STRINGS = /\/\/.*|\/\*[^]*?\*\/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'/g;
 
@@ -69,11 +69,16 @@ export function registerClass(prototype: object): string {
 
 /** On an executor: records of class `id` get this prototype from now on, and only shipped classes have ids. */
 export function adoptClasses(classes: Iterable<readonly [id: string, prototype: object]>): void {
-  onExecutor = true;
+  adoptionCount++;
   for (const [id, prototype] of classes) {
     ids.set(prototype, id);
     prototypes.set(id, new WeakRef(prototype));
   }
+}
+
+/** How often classes were adopted: 0 on the driver. While it stays the same, so does each id's prototype. */
+export function adoptions(): number {
+  return adoptionCount;
 }
 
 /** The id that a class already has. On an executor, several copies of one class share an id. */
@@ -93,7 +98,7 @@ export function classIdOf(prototype: object): string | undefined {
   }
   if (!isKeepable) return undefined;
   for (const collector of collectors) collector.add(constructorOf(prototype)!);
-  return onExecutor ? ids.get(prototype) : registerClass(prototype);
+  return adoptionCount > 0 ? ids.get(prototype) : registerClass(prototype);
 }
 
 /** The prototype for instances of the class with this id. */

@@ -1,4 +1,6 @@
+import { compile, Recent } from "../core/compile.ts";
 import { classIdOf } from "./classes.ts";
+import { fieldsGuard, quoted } from "./fields.ts";
 import { encodeGraph } from "./graph.ts";
 import { BytesLane, ConstantLane, type Lane, type Meter, NumberLane, StringLane } from "./lanes.ts";
 import { type BytesKind, type Leaf, type SequenceKind, type Shape, TYPED_ARRAYS } from "./shape.ts";
@@ -19,6 +21,7 @@ const TYPED_ARRAY_KINDS = new Map<object, BytesKind>(
 /** Takes values of any kind, copies them into a lane for each kind, and remembers their order. */
 export class Column {
   #numbers: NumberLane | undefined;
+  #booleans: NumberLane | undefined;
   #strings: StringLane | undefined;
   #tuples: TupleLane | undefined;
   #lists: SequenceLane | undefined;
@@ -70,9 +73,10 @@ export class Column {
       if (value === null) this.#other("null", constants).length++;
       else if (Array.isArray(value) && value.constructor === Array) this.#pushArray(value);
       else this.#pushObject(value);
+    } else if (typeof value === "boolean") {
+      this.#enter(this.#booleans ??= new NumberLane("boolean")).push(value ? 1 : 0);
     } else if (typeof value === "number") this.#enter(this.#numbers ??= new NumberLane("number")).push(value);
     else if (typeof value === "string") this.#enter(this.#strings ??= new StringLane("string", this.meter)).push(value);
-    else if (typeof value === "boolean") this.#other("boolean", numbers).push(value ? 1 : 0);
     else if (typeof value === "undefined") this.#other("undefined", constants).length++;
     else if (typeof value === "bigint") this.#other("bigint", strings).push(String(value));
     else this.pushGraph(value);
@@ -86,6 +90,7 @@ export class Column {
   /** Forgets every lane, as they may hold part of a value. */
   protected clear(): void {
     this.#numbers =
+      this.#booleans =
       this.#strings =
       this.#tuples =
       this.#lists =
@@ -104,10 +109,9 @@ export class Column {
   }
 
   #pushObject(object: object): void {
-    const prototype = Object.getPrototypeOf(object), lanes = this.#objects;
-    for (let i = 0; i < lanes.length; i++) {
-      if (lanes[i].prototype === prototype && lanes[i].fits(object)) return this.#enter(lanes[i]).push(object);
-    }
+    const lanes = this.#objects;
+    for (let i = 0; i < lanes.length; i++) if (lanes[i].pushIfFits(object)) return void this.#enter(lanes[i]);
+    const prototype = Object.getPrototypeOf(object);
     if (prototype === Date.prototype) return this.#other("date", numbers).push((object as Date).getTime());
     if (prototype === Map.prototype) return this.#sequence("map", 2).pushEntries(object as Map<unknown, unknown>);
     if (prototype === Set.prototype) return this.#sequence("set", 1).pushArray([...object as Set<unknown>]);
@@ -122,7 +126,7 @@ export class Column {
     if (classId !== undefined && lanes.length < MAX_OBJECT_SHAPES && keys.length <= MAX_FIELDS) {
       const lane = new ObjectLane(prototype, classId, keys, this.#columns(keys.length), this.meter);
       lanes.push(lane);
-      this.#enter(lane).push(object);
+      this.#enter(lane).pushIfFits(object);
     } else if (plain) this.#sequence("dict", 2).pushEntries(Object.entries(object));
     else if (this.depth > 0) throw UNFIT; // It may refer back to the record, so the two are encoded together.
     else this.pushGraph(object);
@@ -157,7 +161,7 @@ export class Column {
 }
 
 const constants = (kind: "null" | "undefined"): ConstantLane => new ConstantLane(kind);
-const numbers = (kind: "boolean" | "date"): NumberLane => new NumberLane(kind);
+const numbers = (kind: "date"): NumberLane => new NumberLane(kind);
 const strings = (kind: "bigint", meter: Meter): StringLane => new StringLane(kind, meter);
 const bytes = (kind: BytesKind, meter: Meter): BytesLane => new BytesLane(kind, meter);
 
@@ -243,39 +247,50 @@ class SequenceLane implements Lane {
   }
 }
 
+type PushFields = (object: object, prototype: object, columns: Column[]) => boolean;
+
+/** For each prototype and list of keys, a function that pushes the fields of an object that has just those. */
+const pushers = new WeakMap<object, Recent<PushFields>>();
+
+function pusherFor(prototype: object, keys: string[]): PushFields {
+  if (!pushers.has(prototype)) pushers.set(prototype, new Recent());
+  return pushers.get(prototype)!.get(
+    JSON.stringify(keys),
+    () =>
+      compile(
+        "fields",
+        {},
+        `return (object, prototype, columns) => {
+      ${fieldsGuard("object", "prototype", keys, "false")}
+      ${keys.map((key, n) => `columns[${n}].push(object[${quoted(key)}]);`).join(" ")}
+      return true;
+    };`,
+      ),
+  );
+}
+
 /** Objects of one prototype with the same keys in the same order, a column for each key. */
 class ObjectLane implements Lane {
   readonly kind: string;
   length = 0;
+  readonly #pushFields: PushFields;
 
   constructor(
-    readonly prototype: object,
+    private readonly prototype: object,
     private readonly classId: string | null,
     private readonly keys: string[],
     private readonly columns: Column[],
     private readonly meter: Meter,
   ) {
     this.kind = `object ${classId} ${keys}`;
+    this.#pushFields = pusherFor(prototype, keys);
   }
 
-  // Both loops use for-in, which V8 runs from a cache on the object's hidden class however many classes it has seen.
-  fits(object: object): boolean {
-    let count = 0;
-    for (const key in object) {
-      if (Object.prototype.hasOwnProperty.call(object, key) && key !== this.keys[count++]) return false;
-    }
-    return count === this.keys.length;
-  }
-
-  push(object: object): void {
-    const columns = this.columns;
-    let count = 0;
-    for (const key in object) {
-      if (count === columns.length) break; // Own keys come first; the rest are inherited.
-      columns[count++].push((object as Record<string, unknown>)[key]);
-    }
-    this.meter.bytes += 8 * count;
+  pushIfFits(object: object): boolean {
+    if (!this.#pushFields(object, this.prototype, this.columns)) return false;
+    this.meter.bytes += 8 * this.columns.length;
     this.length++;
+    return true;
   }
 
   freeze(leaves: Leaf[]): Shape {

@@ -9,25 +9,31 @@
 import { Buffer } from "node:buffer";
 import { crc32, zstdCompressSync, zstdDecompressSync } from "node:zlib";
 import { DamagedDataError } from "../core/errors.ts";
-import { type Batch, createBatch, isLatin1 } from "./batch.ts";
+import { type Batch, createBatch } from "./batch.ts";
 import type { Leaf } from "./shape.ts";
 
 /** The bytes before a frame's body. */
 export const FRAME_HEADER_BYTES = 9;
 const LEAF_HEADER_BYTES = 5;
-const [INT32, FLOAT64, BYTES, LATIN1, UTF16] = [0, 1, 2, 3, 4];
+/** Text is UTF-8, unless it has a lone surrogate. */
+const [INT32, FLOAT64, BYTES, UTF8, UTF16] = [0, 1, 2, 3, 4];
+const encoder = new TextEncoder();
+const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
 
 function typeOf(leaf: Leaf): number {
-  if (typeof leaf === "string") return isLatin1(leaf) ? LATIN1 : UTF16;
+  if (typeof leaf === "string") return leaf.isWellFormed() ? UTF8 : UTF16;
   return leaf instanceof Int32Array ? INT32 : leaf instanceof Float64Array ? FLOAT64 : BYTES;
 }
 
-function byteLength(leaf: Leaf): number {
-  return typeof leaf === "string" ? leaf.length * (isLatin1(leaf) ? 1 : 2) : leaf.byteLength;
+function byteLength(leaf: Leaf, type: number): number {
+  return typeof leaf !== "string" ? leaf.byteLength : type === UTF8 ? Buffer.byteLength(leaf) : 2 * leaf.length;
 }
 
-function view(bytes: Uint8Array): Buffer {
-  return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+function decodeLeaf(type: number, stored: Uint8Array): Leaf {
+  if (type === UTF8) return decoder.decode(stored);
+  const bytes = stored.slice();
+  if (type === UTF16) return Buffer.from(bytes.buffer).toString("utf16le");
+  return type === BYTES ? bytes : type === INT32 ? new Int32Array(bytes.buffer) : new Float64Array(bytes.buffer);
 }
 
 function u32(bytes: Uint8Array, at: number): number {
@@ -36,16 +42,18 @@ function u32(bytes: Uint8Array, at: number): number {
 
 /** The frame of a batch. It has a buffer of its own, which may be transferred. */
 export function encodeFrame(batch: Batch, compress = false): Uint8Array {
-  const leaves = [batch.shape, ...batch.leaves];
+  const leaves = [batch.shape, ...batch.leaves], types = leaves.map(typeOf);
+  const lengths = leaves.map((leaf, n) => byteLength(leaf, types[n]));
   let at = FRAME_HEADER_BYTES + 4;
-  let frame = Buffer.allocUnsafeSlow(leaves.reduce((sum, leaf) => sum + LEAF_HEADER_BYTES + byteLength(leaf), at));
+  let frame = Buffer.allocUnsafeSlow(lengths.reduce((sum, length) => sum + LEAF_HEADER_BYTES + length, at));
   frame.writeUInt32LE(batch.length, FRAME_HEADER_BYTES);
-  for (const leaf of leaves) {
-    const type = frame[at] = typeOf(leaf), length = byteLength(leaf);
+  for (let n = 0; n < leaves.length; at += lengths[n++]) {
+    const leaf = leaves[n], length = lengths[n];
+    frame[at] = types[n];
     at = frame.writeUInt32LE(length, at + 1);
-    if (typeof leaf === "string") frame.write(leaf, at, length, type === LATIN1 ? "latin1" : "utf16le");
-    else frame.set(new Uint8Array(leaf.buffer, leaf.byteOffset, length), at);
-    at += length;
+    if (typeof leaf !== "string") frame.set(new Uint8Array(leaf.buffer, leaf.byteOffset, length), at);
+    else if (types[n] === UTF8) encoder.encodeInto(leaf, new Uint8Array(frame.buffer, frame.byteOffset + at, length));
+    else frame.write(leaf, at, length, "utf16le");
   }
   if (compress) {
     const body = zstdCompressSync(frame.subarray(FRAME_HEADER_BYTES));
@@ -80,18 +88,12 @@ export function decodeFrame(frame: Uint8Array, stamp = 0): Batch {
   }
   if (crc32(frame.subarray(8)) ^ stamp ^ frameChecksum(frame)) throw new DamagedDataError("A frame fails its checksum");
   const stored = frame.subarray(FRAME_HEADER_BYTES);
-  const body = frame[8] ? zstdDecompressSync(stored) : view(stored);
+  const body = frame[8] ? zstdDecompressSync(stored) : stored;
   const leaves: Leaf[] = [];
   for (let at = 4; at < body.length;) {
     const type = body[at], start = at + LEAF_HEADER_BYTES;
     at = start + u32(body, at + 1);
-    if (type >= LATIN1) leaves.push(body.toString(type === LATIN1 ? "latin1" : "utf16le", start, at));
-    else {
-      const bytes = new Uint8Array(new Uint8Array(body.buffer, body.byteOffset + start, at - start));
-      leaves.push(
-        type === BYTES ? bytes : type === INT32 ? new Int32Array(bytes.buffer) : new Float64Array(bytes.buffer),
-      );
-    }
+    leaves.push(decodeLeaf(type, new Uint8Array(body.buffer, body.byteOffset + start, at - start)));
   }
   return createBatch(u32(body, 0), leaves.shift() as string, leaves);
 }

@@ -50,7 +50,9 @@ export class NumberLane implements Lane {
     const values = this.#values, length = this.length;
     this.length = 0;
     if (this.kind === "boolean") {
-      leaves.push(new Uint8Array(values.slice(0, length)));
+      const flags = new Uint8Array(length);
+      for (let i = 0; i < length; i++) flags[i] = values[i];
+      leaves.push(flags);
       return ["boolean"];
     }
     const ints = this.kind === "number" && asInt32(values, length);

@@ -4,14 +4,15 @@
  * @module
  */
 import { KeyTable } from "../core/key_table.ts";
-import { Rows } from "../serde/batch.ts";
-import { retain } from "../serde/copy.ts";
+import { type PairBatch, Rows } from "../serde/batch.ts";
+import { PairBuilder } from "../serde/batch_builder.ts";
 import { estimateSize } from "../serde/size.ts";
 import type { Reservation } from "../storage/memory_budget.ts";
 import type { TaskScope } from "../storage/task_scope.ts";
 import { MAP_SIDE_SHARE } from "./map_attempt.ts";
-import { KeySort, SORT_BYTES } from "./sorting/key_sort.ts";
-import { FIRST, LIST_ROWS, type RowList } from "./sorting/row_list.ts";
+import { sortBatches } from "./sorting/batch_sort.ts";
+import { SORT_BYTES } from "./sorting/key_sort.ts";
+import { FIRST, type RowList } from "./sorting/row_list.ts";
 import { Sorter } from "./sorting/sorter.ts";
 
 const SAMPLED_ENTRIES = 16;
@@ -22,7 +23,7 @@ export type Emit = (key: unknown, combined: unknown) => void;
 
 /** A table of combined values, which watches its own size. */
 export abstract class Combiner {
-  readonly table: KeyTable = new KeyTable(retain);
+  readonly table: KeyTable = new KeyTable();
   /** Each key's combined value, by its number. The loop makes the array, so that V8 fits its type to the stage. */
   values: unknown[] | undefined;
   /** The records left before the loop must call `check`. */
@@ -32,6 +33,10 @@ export abstract class Combiner {
   protected readonly memory: Reservation;
   /** The records since the table was empty, at the next check. */
   protected records: number = FIRST_CHECK;
+  /** `[key, number]` for each key of the table. In columns, they cost the collector nothing. */
+  readonly #keys = new PairBuilder();
+  #keyBatches: PairBatch[] = [];
+  #keyBytes = 0;
   #sampledAt = 0;
   #entryBytes = 0;
   #hotBytes = 0;
@@ -40,11 +45,18 @@ export abstract class Combiner {
     this.memory = scope.reserve();
   }
 
+  /** Keeps a copy of the key that `table` has just found to be new. */
+  keep(key: unknown): void {
+    this.#keys.push(key, this.table.size - 1);
+    if (this.#keys.full) this.#seal();
+  }
+
   /** Makes room if the table has outgrown its memory. `slot` is the number of the key just updated, or -1. */
   check(slot: number): void {
     // Values grow in place, so they are measured again each time the input has grown by an eighth.
     if (this.records >= this.#sampledAt * 1.125) this.#sample(slot);
-    this.resized(this.table.slotBytes + this.#hotBytes + this.table.keys.length * this.#entryBytes);
+    const keyBytes = this.table.bytes + this.#keyBytes + this.#keys.bytes;
+    this.resized(keyBytes + this.#hotBytes + this.table.size * this.#entryBytes);
     if (this.passing) return;
     this.untilCheck = Math.min(LONGEST_CHECK, Math.max(FIRST_CHECK, this.records >> 3));
     this.records += this.untilCheck;
@@ -53,25 +65,41 @@ export abstract class Combiner {
   /** Acts on the table's new size. */
   protected abstract resized(bytes: number): void;
 
+  /** Empties the table of its keys, and gives them with their numbers. */
+  protected takeKeys(): PairBatch[] {
+    this.#seal();
+    const batches = this.#keyBatches;
+    this.#keyBatches = [];
+    this.#keyBytes = 0;
+    this.table.clear();
+    return batches;
+  }
+
   /** Empties the table into `emit`, in the order that the keys came. */
   protected drain(emit: Emit): void {
-    const keys = this.table.keys, values = this.values ?? [];
-    for (let slot = 0; slot < keys.length; slot++) emit(keys[slot], values[slot]);
-    this.table.clear();
+    const values = this.values ?? [];
+    let slot = 0;
+    for (const batch of this.takeKeys()) {
+      for (let row = 0; row < batch.length; row++) emit(batch.key(row), values[slot++]);
+    }
     values.length = this.records = this.#sampledAt = 0;
     this.memory.resize(0);
   }
 
+  #seal(): void {
+    if (this.#keys.length === 0) return;
+    const batch = this.#keys.finish();
+    this.#keyBatches.push(batch);
+    this.#keyBytes += batch.bytes;
+  }
+
   #sample(slot: number): void {
-    const keys = this.table.keys, values = this.values!, count = Math.min(keys.length, SAMPLED_ENTRIES);
+    const values = this.values!, count = Math.min(values.length, SAMPLED_ENTRIES);
     let total = 0;
-    for (let i = 1; i <= count; i++) {
-      const at = Math.ceil(i * keys.length / count) - 1;
-      total += estimateSize(keys[at]) + estimateSize(values[at]);
-    }
+    for (let i = 1; i <= count; i++) total += estimateSize(values[Math.ceil(i * values.length / count) - 1]);
     this.#entryBytes = SORT_BYTES + total / Math.max(count, 1);
     // An even sample misses a hot key, but the latest record most likely has it.
-    this.#hotBytes = slot >= 0 && keys.length > count ? estimateSize(values[slot]) : 0;
+    this.#hotBytes = slot >= 0 && values.length > count ? estimateSize(values[slot]) : 0;
     this.#sampledAt = this.records;
   }
 }
@@ -106,7 +134,7 @@ export class MapSideCombiner extends Combiner {
   }
 
   protected resized(bytes: number): void {
-    const keys = this.table.keys.length, full = bytes > this.scope.budget.limit * MAP_SIDE_SHARE;
+    const keys = this.table.size, full = bytes > this.scope.budget.limit * MAP_SIDE_SHARE;
     const useless = this.#trialKeys !== Infinity && (full || keys >= this.#trialKeys) &&
       keys > this.records * USELESS_SHARE;
     if (full || useless) this.flush();
@@ -122,17 +150,15 @@ export class MapSideCombiner extends Combiner {
 
 /** Some of a table's entries, in sorted order. */
 class Entries extends Rows {
-  constructor(
-    private readonly keys: unknown[],
-    private readonly values: unknown[],
-    private readonly slots: Int32Array,
-    readonly length: number = slots.length,
-  ) {
+  readonly length: number;
+
+  constructor(private readonly keys: RowList, private readonly values: unknown[]) {
     super();
+    this.length = keys.length;
   }
 
   get(at: number): unknown {
-    return [this.keys[this.slots[at]], this.values[this.slots[at]]];
+    return [this.keys.key(at), this.values[this.keys.value(at) as number]];
   }
 }
 
@@ -148,8 +174,10 @@ export class ReduceSideCombiner extends Combiner {
   /** Adds a combined value from outside a generated loop. */
   add(key: unknown, combined: unknown): void {
     const slot = this.table.intern(key), values = this.values ??= [];
-    if (slot < 0) values.push(combined);
-    else values[slot] = this.merge(values[slot], combined);
+    if (slot < 0) {
+      this.keep(key);
+      values.push(combined);
+    } else values[slot] = this.merge(values[slot], combined);
     if (--this.untilCheck === 0) this.check(slot);
   }
 
@@ -159,12 +187,7 @@ export class ReduceSideCombiner extends Combiner {
       this.#spill();
       return yield* this.#mergeSorted(this.#sorter.sorted());
     }
-    const keys = this.table.keys, index = new KeySort(keys.length, (slot) => keys[slot]);
-    for (let slot = 0; slot < keys.length; slot++) index.items[slot] = slot;
-    index.sortBy("hash");
-    for (let start = 0; start < keys.length; start += LIST_ROWS) {
-      yield new Entries(keys, this.values!, index.items.subarray(start, start + LIST_ROWS));
-    }
+    for (const keys of sortBatches(this.takeKeys(), "hash")) yield new Entries(keys, this.values!);
     this.memory.resize(0);
   }
 

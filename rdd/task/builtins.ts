@@ -141,7 +141,7 @@ function asPairs(batch: Batch): PairBatch {
 
 /** The small side of a broadcast join: for each key, the batch and row of each of its values. */
 function indexPairs(bytes: Uint8Array): { keys: KeyTable; rows: (PairBatch | number)[][] } {
-  const keys = new KeyTable((key) => key), rows: (PairBatch | number)[][] = [];
+  const keys = new KeyTable(), rows: (PairBatch | number)[][] = [];
   for (const batch of decodeFrames([bytes]).map(asPairs)) {
     for (let row = 0; row < batch.length; row++) {
       const slot = keys.intern(batch.key(row));

@@ -3,7 +3,7 @@
  * V8 inlines the user's functions and never allocates most `[key, value]` pairs.
  * @module
  */
-import { compile } from "../../core/compile.ts";
+import { compile, Recent } from "../../core/compile.ts";
 import { describe } from "../../core/describe.ts";
 import { type Batch, Rows } from "../../serde/batch.ts";
 import { copyValue, retain } from "../../serde/copy.ts";
@@ -89,6 +89,10 @@ function pairCheck(x: string, label: number): string {
   return `if (!Array.isArray(${x}) || ${x}.length !== 2) notAPair(${x}, labels[${label}]);`;
 }
 
+function same(value: unknown): unknown {
+  return value;
+}
+
 function notAPair(record: unknown, label: string): never {
   const way = record instanceof Promise ? "For an async function, use mapAsync" : "Make pairs first, with map or keyBy";
   throw new TypeError(`${label} needs [key, value] records, but got ${describe(record)}. ${way}.`);
@@ -118,8 +122,10 @@ function loops(steps: readonly Step[], code: Pick<SinkCode, "pairs" | "each">): 
     code.each,
     "}".repeat(opened),
   ].join("\n");
+  // A row is fresh, so what has passed through no function needs no copy.
+  const fresh = steps.length === 0 ? "const copy = same;" : "";
   return [
-    `for (let i = 0, end = chunk.length; i < end; i++) { const x0 = chunk.get(i); ${body} }`,
+    `for (let i = 0, end = chunk.length; i < end; i++) { ${fresh} const x0 = chunk.get(i); ${body} }`,
     `for (const x0 of chunk) { ${TICK} ${body} }`,
   ];
 }
@@ -129,8 +135,7 @@ function declarations(steps: readonly Step[], sinkFns: number): string {
   return `let ticks = 0; ${names.map((name, n) => `const ${name} = fns[${n}];`).join(" ")}`;
 }
 
-const MAX_CACHED_LOOPS = 512;
-const cached = new Map<string, unknown>();
+const cached = new Recent<unknown>();
 const identities = new WeakMap<Callable, number>();
 let nextIdentity = 0;
 
@@ -148,12 +153,8 @@ function identityOf(fn: Callable | undefined): number {
 /** Compiles once for each place in the script and set of functions, so the rounds of a job share optimised code. */
 function loopFor<T>(steps: readonly Step[], end: string, fns: Fns, labels: string[], source: () => string): T {
   const key = JSON.stringify([steps.map(({ kind }) => kind), end, fns.map(identityOf), labels]);
-  const loop = cached.get(key) ??
-    compile("loop", { Rows, labels, notAPair, notATest, notIterable, copy: copyValue, retain }, source());
-  cached.delete(key);
-  cached.set(key, loop);
-  if (cached.size > MAX_CACHED_LOOPS) cached.delete(cached.keys().next().value!);
-  return loop as T;
+  const scope = { Rows, labels, notAPair, notATest, notIterable, copy: copyValue, retain, same };
+  return cached.get(key, () => compile("loop", scope, source())) as T;
 }
 
 type Fns = readonly (Callable | undefined)[];

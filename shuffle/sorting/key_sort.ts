@@ -5,6 +5,7 @@
  */
 import { hashKey } from "../../core/key_hash.ts";
 import { compareKeys, keysEqual } from "../../core/key_order.ts";
+import { KeyTable } from "../../core/key_table.ts";
 import { WordIndex } from "./radix.ts";
 
 /** `hash` brings equal keys together in an order that is fixed but means nothing, and is the quickest. */
@@ -35,28 +36,43 @@ export class KeySort extends WordIndex {
     this.firsts = new Uint8Array(length);
   }
 
-  /** Puts `items` in `order`. */
-  sortBy(order: KeyOrder): void {
-    if (order === "hash") return this.#byHash();
+  /** Puts `items` in `order`. `hash` order may use a table of up to `tableBytes`. */
+  sortBy(order: KeyOrder, tableBytes: number): void {
+    if (order === "hash") return this.#byHash(tableBytes);
     this.#direction = order === "ascending" ? 1 : -1;
     this.#low = new Int32Array(this.length);
     this.#placed = new Int32Array(this.length);
     if (this.length > 0) this.#refine(0, this.length, Array.isArray(this.keyOf(this.items[0])) ? 0 : WHOLE_KEY, 0);
   }
 
-  #byHash(): void {
-    const { length, words, items, firsts, keyOf } = this;
-    let onlyInts = true;
-    for (let i = 0; i < length; i++) {
-      const key = keyOf(items[i]), hash = words[i] = hashKey(key);
-      if (key !== hash) onlyInts = false;
-    }
+  #byHash(tableBytes: number): void {
+    const { length, words, firsts } = this, shared = this.#hash(tableBytes);
     this.sort(0, length);
     for (let start = 0, end; start < length; start = end) {
       end = this.tieEnd(start, length);
       firsts[start] = 1;
-      if (!onlyInts && end - start > 1 && !this.#allEqual(start, end)) this.#compare(start, end);
+      if (end - start === 1 || shared?.size === 0) continue;
+      if (shared ? shared.has(words[start]) : !this.#allEqual(start, end)) this.#compare(start, end);
     }
+  }
+
+  /**
+   * Makes each item's word its key's hash, and gives the hashes that unequal keys share, if that could be found out.
+   * Here keys are read in the order that they lie in memory; checking after the sort misses the cache for each.
+   */
+  #hash(tableBytes: number): Set<number> | undefined {
+    const { length, words, items, keyOf } = this, table = new KeyTable(), shared = new Set<number>();
+    let at = 0;
+    for (let key; at < length && typeof (key = keyOf(items[at])) === "number" && (key | 0) === key;) words[at++] = key;
+    if (at === length) return shared;
+    for (at = 0; at < length && table.bytes <= tableBytes; at++) {
+      const collisions = table.collisions;
+      table.intern(keyOf(items[at]));
+      words[at] = table.hash;
+      if (table.collisions !== collisions) shared.add(table.hash);
+    }
+    if (at === length) return shared;
+    for (; at < length; at++) words[at] = hashKey(keyOf(items[at]));
   }
 
   #allEqual(start: number, end: number): boolean {

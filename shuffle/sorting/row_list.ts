@@ -29,6 +29,12 @@ export class RowList extends Rows<[unknown, unknown]> {
     this.marks[at] = marks;
   }
 
+  /** Loads every row into the cache. In a tight loop the misses overlap; between users' functions each is a wait. */
+  prefetch(): void {
+    const { batches, rows, length } = this;
+    for (let at = 0; at < length;) at = batches[at].prefetch(batches, rows, at, length);
+  }
+
   /** The key at `at`. */
   key(at: number): unknown {
     return this.batches[at].key(this.rows[at]);

@@ -3,11 +3,13 @@ import { PairBuilder } from "../../serde/batch_builder.ts";
 import type { Reservation } from "../../storage/memory_budget.ts";
 import { SpillFile } from "../../storage/spill.ts";
 import type { TaskScope } from "../../storage/task_scope.ts";
-import { type KeyOrder, KeySort, SORT_BYTES } from "./key_sort.ts";
+import { MAX_BATCHES, sortBatches } from "./batch_sort.ts";
+import { type KeyOrder, SORT_BYTES } from "./key_sort.ts";
 import { mergeRuns, type Run } from "./merge.ts";
-import { LIST_ROWS, ROW_BITS, ROW_MASK, RowList, SECOND } from "./row_list.ts";
+import { type RowList, SECOND } from "./row_list.ts";
 
-const MAX_BATCHES = 2 ** (31 - ROW_BITS);
+/** A larger table of keys misses the cache as often as what it spares. */
+const MOST_TABLE_BYTES = 16 * 1024 * 1024;
 /** About what reading one run holds. */
 const RUN_BYTES = 1024 * 1024;
 const [LEAST_FAN_IN, MOST_FAN_IN] = [8, 128];
@@ -84,12 +86,8 @@ export class Sorter {
     this.#bytes = 0;
     if (secondFrom !== Infinity) this.#secondFrom = 0;
 
-    const index = indexOf(batches), list = new RowList();
-    index.sortBy(this.order);
-    for (let start = 0; start < index.items.length; start += LIST_ROWS) {
-      fill(list, index, start, batches, Math.min(secondFrom, batches.length));
-      yield list;
-    }
+    const tableBytes = Math.min(MOST_TABLE_BYTES, this.scope.budget.guaranteed);
+    yield* sortBatches(batches, this.order, { secondFrom, tableBytes });
     this.#memory.resize(0);
   }
 
@@ -122,22 +120,5 @@ export class Sorter {
     }
     for (const output of outputs) if (output.builder.length > 0) flush(output);
     return outputs.flatMap(({ marks, batches }) => batches ? [{ marks, batches }] : []);
-  }
-}
-
-function indexOf(batches: PairBatch[]): KeySort {
-  const length = batches.reduce((sum, batch) => sum + batch.length, 0);
-  const index = new KeySort(length, (item) => batches[item >>> ROW_BITS].key(item & ROW_MASK)), items = index.items;
-  for (let batch = 0, at = 0; batch < batches.length; batch++) {
-    for (let row = 0, rows = batches[batch].length; row < rows; row++) items[at++] = batch << ROW_BITS | row;
-  }
-  return index;
-}
-
-function fill(list: RowList, { items, firsts }: KeySort, start: number, batches: PairBatch[], second: number): void {
-  list.length = 0;
-  for (let i = start, end = Math.min(items.length, start + LIST_ROWS); i < end; i++) {
-    const batch = items[i] >>> ROW_BITS;
-    list.push(batches[batch], items[i] & ROW_MASK, firsts[i] | (batch >= second ? SECOND : 0));
   }
 }

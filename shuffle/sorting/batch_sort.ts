@@ -1,0 +1,47 @@
+import type { PairBatch } from "../../serde/batch.ts";
+import { type KeyOrder, KeySort } from "./key_sort.ts";
+import { LIST_ROWS, ROW_BITS, ROW_MASK, RowList, SECOND } from "./row_list.ts";
+
+/** The most batches that can be sorted at once. */
+export const MAX_BATCHES: number = 2 ** (31 - ROW_BITS);
+
+/** What else a sort of batches may be told. */
+export interface BatchSortOptions {
+  /** The first batch whose rows are marked {@link SECOND}. */
+  readonly secondFrom?: number;
+  /** Memory for a table of the keys, which speeds up `hash` order where keys repeat. */
+  readonly tableBytes?: number;
+}
+
+/** The rows of batches in order, stably. Each list is valid until the next is asked for. */
+export function* sortBatches(
+  batches: readonly PairBatch[],
+  order: KeyOrder,
+  { secondFrom = batches.length, tableBytes = 0 }: BatchSortOptions = {},
+): Generator<RowList> {
+  const index = indexOf(batches), list = new RowList();
+  index.sortBy(order, tableBytes);
+  for (let start = 0; start < index.items.length; start += LIST_ROWS) {
+    fill(list, index, start, batches, Math.min(secondFrom, batches.length));
+    list.prefetch();
+    yield list;
+  }
+}
+
+function indexOf(batches: readonly PairBatch[]): KeySort {
+  const length = batches.reduce((sum, batch) => sum + batch.length, 0);
+  const index = new KeySort(length, (item) => batches[item >>> ROW_BITS].key(item & ROW_MASK)), items = index.items;
+  for (let batch = 0, at = 0; batch < batches.length; batch++) {
+    for (let row = 0, rows = batches[batch].length; row < rows; row++) items[at++] = batch << ROW_BITS | row;
+  }
+  return index;
+}
+
+function fill(list: RowList, index: KeySort, start: number, batches: readonly PairBatch[], second: number): void {
+  const { items, firsts } = index;
+  list.length = 0;
+  for (let i = start, end = Math.min(items.length, start + LIST_ROWS); i < end; i++) {
+    const batch = items[i] >>> ROW_BITS;
+    list.push(batches[batch], items[i] & ROW_MASK, firsts[i] | (batch >= second ? SECOND : 0));
+  }
+}
