@@ -17,12 +17,14 @@ async function compare(args: readonly string[]): Promise<void> {
 }
 
 async function executor(args: readonly string[]): Promise<void> {
-  const { flags, rest } = parseCommand(args, { join: "value", cores: "value", host: "value" });
-  const { join, cores, host } = Object.fromEntries(flags);
+  const { flags, rest } = parseCommand(args, { join: "value", cores: "value", host: "value", id: "value" });
+  const { join, cores, host, id } = Object.fromEntries(flags);
   if (rest.length > 0) throw new UsageError(`executor takes no argument such as ${JSON.stringify(rest[0])}.`);
   if (!join) throw new UsageError("executor needs --join FILE, the file that the driver wrote.");
-  const options = { cores: cores === undefined ? undefined : checkInteger("--cores", Number(cores), 1), host };
+  const options = { cores: cores === undefined ? undefined : checkInteger("--cores", Number(cores), 1), host, id };
   await (await import("./context/join.ts")).joinDriver(join, options);
+  // A task that never returns would hold the process open.
+  Deno.exit();
 }
 
 async function version(): Promise<void> {

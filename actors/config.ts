@@ -1,12 +1,15 @@
 import type { EngineEvent } from "../core/events.ts";
 import type { HostEnvironment, HostServices } from "../core/execution.ts";
+import type { ClusterConfig, ClusterKind } from "./cluster/options.ts";
 import type { HeapLimits } from "./protocol.ts";
 
 /** What the actors are started with. */
 export interface DriverConfig {
   readonly appName: string;
   /** Where executors run, and how many. */
-  readonly master: { readonly kind: "local" | "local-cluster"; readonly executors: number };
+  readonly master: { readonly kind: "local" | "local-cluster" | ClusterKind; readonly executors: number };
+  /** Present when executors run on other hosts. */
+  readonly cluster?: ClusterConfig;
   /** The parent of the application's folder; the system's temporary folder if undefined. */
   readonly localDir: string | undefined;
   readonly heapLimits: HeapLimits;

@@ -14,7 +14,7 @@ export const MAX_PART_BYTES = 2 ** 34;
 const BUFFER_BYTES = 64 << 10;
 const SILENT_CHECKS = 4;
 
-/** The part of a socket that a connection uses. A TLS socket has it too. */
+/** The part of a socket that a connection uses. */
 export type Socket = Pick<Deno.Conn, "read" | "write" | "close" | "unref">;
 
 /** One end of a stream of messages. */

@@ -4,7 +4,7 @@
  */
 import { existsSync } from "node:fs";
 import { clearInterval, setInterval } from "node:timers";
-import { Connection } from "./connection.ts";
+import { Connection, type Socket } from "./connection.ts";
 import { TICKET_VARIABLE } from "./deno_command.ts";
 import { onExit } from "./exit_hooks.ts";
 import { Host, type HostSetup } from "./host.ts";
@@ -21,7 +21,6 @@ const HEARTBEATS_PER_TIMEOUT = 8;
 
 /** What a host needs to join a driver. */
 export interface Ticket {
-  readonly driver: Address;
   readonly secret: string;
   readonly hostId: string;
   /** How many executors to run. */
@@ -32,12 +31,16 @@ export interface Ticket {
 
 /** What the driver tells a child process. */
 export interface ChildTicket extends Ticket {
+  readonly driver: Address;
   readonly workingDirectory: string;
   readonly driverDirectory: string;
 }
 
 /** The code that a host runs. */
-export type HostCode = Pick<HostSetup, "createHost" | "threadEntry">;
+export interface HostCode extends Pick<HostSetup, "createHost" | "threadEntry"> {
+  /** Prepares this process for what the driver asks, and fits that to this machine. */
+  adapt?(welcome: Welcome): Welcome;
+}
 
 /** Runs a `local-cluster` host in this process, and exits when its driver lets go or dies. */
 export async function runChildHost(code: HostCode): Promise<never> {
@@ -46,7 +49,9 @@ export async function runChildHost(code: HostCode): Promise<never> {
   const ticket: ChildTicket = JSON.parse(Deno.env.get(TICKET_VARIABLE)!);
   Deno.env.delete(TICKET_VARIABLE);
   Deno.chdir(ticket.workingDirectory);
-  const [end] = await Promise.allSettled([serveDriver(ticket, tcpNetwork(ticket.driver.hostname), code)]);
+  const network = tcpNetwork(ticket.driver.hostname);
+  const serving = network.connect(ticket.driver).then((socket) => serveDriver(ticket, socket, network, code));
+  const [end] = await Promise.allSettled([serving]);
   // A driver that was killed could not remove its own folder. Its lock may outlast its socket by a moment.
   await new Promise((resolve) => setTimeout(resolve, 50));
   removeIfAbandoned(ticket.driverDirectory);
@@ -54,35 +59,42 @@ export async function runChildHost(code: HostCode): Promise<never> {
   Deno.exit();
 }
 
-/** Joins a driver and runs executors for it until the connection ends. The caller should then exit. */
-export async function serveDriver(ticket: Ticket, network: Network, code: HostCode): Promise<void> {
+/** Runs executors for the driver at the other end of `socket` until the connection ends, and removes their files. */
+export async function serveDriver(ticket: Ticket, socket: Socket, network: Network, code: HostCode): Promise<void> {
   const { hostId, secret, slots } = ticket;
-  const connection = new Connection<Welcome | ToHost, HostInfo | FromHost>(await network.connect(ticket.driver));
+  using cleanUp = new DisposableStack();
+  const connection = new Connection<Welcome | ToHost, HostInfo | FromHost>(socket);
+  cleanUp.defer(() => void connection.close());
   await proveSecret(connection, secret);
-  const { settings, heapLimits, heartbeatTimeoutMillis } = await connection.receive() as Welcome;
+  const welcome = await connection.receive() as Welcome;
+  const { settings, heapLimits, heartbeatTimeoutMillis } = code.adapt?.(welcome) ?? welcome;
 
   const scratch = new Scratch(ticket.localDir);
-  onExit(() => scratch.remove());
+  cleanUp.defer(onExit(() => scratch.remove()));
+  cleanUp.defer(() => scratch.remove());
   scratch.sweep();
   // Longer than the driver waits, so that a hung host is found lost before reads from it are blamed on a stage.
   const timeoutMillis = 2 * heartbeatTimeoutMillis;
   const peers = new PeerClient({ network, secret, timeoutMillis, locate: (id) => host.locate(id) });
+  cleanUp.defer(() => peers.close());
   const send = (message: HostInfo | FromHost): void => void connection.send(message);
   const host: Host = new Host({ ...code, hostId, directory: scratch.path, settings, heapLimits, peers }, (message) => {
     sendReport(send, message);
   });
-  const server = new Server<PeerRequest, Batch>(network, secret, (peer) => servePeer(peer, (all) => host.serve(all)));
+  cleanUp.defer(() => void host.stop());
+  const server = await Server.start<PeerRequest, Batch>(network, secret, (peer) => {
+    return servePeer(peer, (sources) => host.serve(sources));
+  });
+  cleanUp.defer(() => void server.close());
 
   send({ hostId, pid: Deno.pid, slots, address: server.address });
   const heartbeats = setInterval(() => send({ type: "heartbeat" }), heartbeatTimeoutMillis / HEARTBEATS_PER_TIMEOUT);
+  cleanUp.defer(() => clearInterval(heartbeats));
   while (true) {
     const message = await connection.receive().catch(() => undefined);
     if (!message) break;
     host.receive(message as ToHost);
   }
-  clearInterval(heartbeats);
-  host.stop();
-  server.close();
 }
 
 /** A result that can cross threads but not processes, such as shared memory, fails its task and not the host. */

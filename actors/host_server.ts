@@ -17,8 +17,8 @@ export function listenForHosts(
   secret: string,
   welcome: Welcome,
   cluster: Omit<Cluster, "launchFailed">,
-): Server<HostInfo | FromHost, Welcome | ToHost> {
-  return new Server(network, secret, async (connection: Connection<HostInfo | FromHost, Welcome | ToHost>) => {
+): Promise<Server<HostInfo | FromHost, Welcome | ToHost>> {
+  return Server.start(network, secret, async (connection: Connection<HostInfo | FromHost, Welcome | ToHost>) => {
     connection.closeIfSilent(welcome.heartbeatTimeoutMillis);
     connection.send(welcome);
     const info = await connection.receive() as HostInfo;

@@ -29,7 +29,15 @@ export interface Cluster {
   /** A host that joined is gone. Saying so twice does no harm. */
   hostLost(hostId: string, reason: string): void;
   /** A host ended before it joined, or could not be started. */
-  launchFailed(reason: string): void;
+  launchFailed(reason: string, failed?: FailedLaunch): void;
+}
+
+/** What a failed launch costs. */
+export interface FailedLaunch {
+  /** How many executors it would have brought. 1 by default. */
+  readonly slots?: number;
+  /** Whether another try is pointless. */
+  readonly final?: boolean;
 }
 
 /** Starts and ends hosts. */

@@ -3,36 +3,62 @@
  * @module
  */
 import { createHmac, timingSafeEqual } from "node:crypto";
+import { KindlingError } from "../core/errors.ts";
 import { Connection, type Socket } from "./connection.ts";
 import type { Address } from "./protocol.ts";
 
 const TOKEN_BYTES = 32;
 const HANDSHAKE_MILLIS = 30_000;
 
-/** How sockets are made: plain TCP on loopback, or something safer between machines. */
+/** An open port. It never holds the process open. */
+export interface Listener {
+  readonly address: Address;
+  close(): void | Promise<void>;
+}
+
+/** How sockets are made: plain TCP on loopback, or TLS between machines. */
 export interface Network {
-  listen(): { readonly address: Address; accept(): Promise<Socket>; close(): void };
+  listen(accept: (socket: Socket) => void): Promise<Listener>;
   connect(address: Address, signal?: AbortSignal): Promise<Socket>;
 }
 
-/** Plain TCP on one address. Its listeners never hold the process open. */
-export function tcpNetwork(hostname: string, port = 0): Network {
+/** Plain TCP on one address. */
+export function tcpNetwork(hostname: string): Network {
   const tune = (socket: Deno.TcpConn): Socket => {
     // Otherwise the second of two small writes waits 40 ms.
     socket.setNoDelay(true);
     socket.setKeepAlive(true);
     return socket;
   };
+  function listen(accept: (socket: Socket) => void): Listener {
+    const listener = Deno.listen({ hostname, port: 0 });
+    listener.unref();
+    let closed = false;
+    const accepting = (async () => {
+      while (!closed) {
+        // A peer that hangs up at once, or a shortage of descriptors, fails one accept and not the listener.
+        const socket = await listener.accept().then(tune).catch(() => undefined);
+        if (socket) accept(socket);
+        else if (!closed) await new Promise((resolve) => setTimeout(resolve, 10));
+      }
+    })();
+    return {
+      address: { hostname, port: listener.addr.port },
+      close(): Promise<void> {
+        closed = true;
+        listener.close();
+        return accepting;
+      },
+    };
+  }
   return {
-    listen: () => {
-      const listener = Deno.listen({ hostname, port });
-      listener.unref();
-      const address = { hostname, port: listener.addr.port };
-      return { address, accept: async () => tune(await listener.accept()), close: () => listener.close() };
-    },
+    listen: (accept) => Promise.try(listen, accept),
     connect: async (address, signal) => tune(await Deno.connect({ ...address, signal })),
   };
 }
+
+/** A handshake failed: the two ends' secrets differ, or the connection broke. */
+export class SecretRefused extends KindlingError {}
 
 /** A secret for one application. */
 export function newSecret(): string {
@@ -41,50 +67,52 @@ export function newSecret(): string {
 
 /** Accepts connections, and hands on only those that prove the secret. None of them holds the process open. */
 export class Server<In, Out> {
-  readonly address: Address;
-  readonly #listener: ReturnType<Network["listen"]>;
   readonly #connections = new Map<Connection<In, Out>, Promise<void>>();
-  readonly #accepting: Promise<void>;
-  #closed = false;
+  #listener!: Listener;
+  #closing: Promise<void> | undefined;
 
-  /** A connection is closed when `serve` settles. */
-  constructor(
-    network: Network,
+  private constructor(
     private readonly secret: string,
     private readonly serve: (connection: Connection<In, Out>) => Promise<void>,
-  ) {
-    this.#listener = network.listen();
-    this.address = this.#listener.address;
-    this.#accepting = this.#accept();
+  ) {}
+
+  /** Starts to listen. A connection is closed when `serve` settles. */
+  static async start<In, Out>(
+    network: Network,
+    secret: string,
+    serve: (connection: Connection<In, Out>) => Promise<void>,
+  ): Promise<Server<In, Out>> {
+    const server = new Server(secret, serve);
+    server.#listener = await network.listen((socket) => server.#accept(socket));
+    return server;
   }
 
-  async close(): Promise<void> {
-    if (!this.#closed) this.#listener.close();
-    this.#closed = true;
+  get address(): Address {
+    return this.#listener.address;
+  }
+
+  close(): Promise<void> {
+    return this.#closing ??= this.#close();
+  }
+
+  async #close(): Promise<void> {
+    const listening = this.#listener.close();
     for (const connection of this.#connections.keys()) connection.close();
     // What is awaited here doesn't hold the process open.
     const keepAlive = setInterval(() => {}, 1000);
-    await Promise.all([this.#accepting, ...this.#connections.values()]);
+    await Promise.all([listening, ...this.#connections.values()]);
     clearInterval(keepAlive);
   }
 
-  async #accept(): Promise<void> {
-    while (!this.#closed) {
-      // A peer that hangs up at once, or a shortage of descriptors, fails one accept and not the listener.
-      const socket = await this.#listener.accept().catch(() => undefined);
-      if (this.#closed) return socket?.close();
-      if (!socket) {
-        await new Promise((resolve) => setTimeout(resolve, 10));
-        continue;
-      }
-      socket.unref();
-      const connection = new Connection<In, Out>(socket);
-      const ended = (): void => {
-        connection.close();
-        this.#connections.delete(connection);
-      };
-      this.#connections.set(connection, this.#admit(connection).then(ended, ended));
-    }
+  #accept(socket: Socket): void {
+    if (this.#closing) return socket.close();
+    socket.unref();
+    const connection = new Connection<In, Out>(socket);
+    const ended = (): void => {
+      connection.close();
+      this.#connections.delete(connection);
+    };
+    this.#connections.set(connection, this.#admit(connection).then(ended, ended));
   }
 
   async #admit(connection: Connection<In, Out>): Promise<void> {
@@ -101,13 +129,15 @@ export class Server<In, Out> {
 
 /** The connecting side of the handshake. The secret itself never crosses the wire. */
 export async function proveSecret(connection: Connection<unknown, never>, secret: string): Promise<void> {
-  const theirs = await connection.readBytes(TOKEN_BYTES);
-  const ours = randomToken();
-  await connection.writeBytes(new Uint8Array([...ours, ...proof(secret, "client", theirs, ours)]));
-  const answer = await connection.readBytes(TOKEN_BYTES);
-  if (!timingSafeEqual(answer, proof(secret, "server", theirs, ours))) {
-    throw connection.close("it does not know the application's secret");
+  try {
+    const theirs = await connection.readBytes(TOKEN_BYTES);
+    const ours = randomToken();
+    await connection.writeBytes(new Uint8Array([...ours, ...proof(secret, "client", theirs, ours)]));
+    if (timingSafeEqual(await connection.readBytes(TOKEN_BYTES), proof(secret, "server", theirs, ours))) return;
+  } catch (cause) {
+    throw new SecretRefused(connection.close().message, { cause });
   }
+  throw new SecretRefused(connection.close("it does not know the application's secret").message);
 }
 
 function randomToken(): Uint8Array {

@@ -7,7 +7,7 @@ const network = tcpNetwork("127.0.0.1");
 /** A server that echoes messages, and a client that has not shaken hands. */
 async function echo(secret: string) {
   const state = { served: 0, ended: Promise.withResolvers<Error>() };
-  const server = new Server<unknown, unknown>(network, secret, async (connection) => {
+  const server = await Server.start<unknown, unknown>(network, secret, async (connection) => {
     state.served++;
     try {
       while (true) connection.send(await connection.receive());

@@ -81,6 +81,11 @@ export class PeerClient implements Peers {
     for (const [connection, host] of this.#open) if (host === hostId) this.#discard(connection);
   }
 
+  /** Ends every connection. */
+  close(): void {
+    for (const connection of this.#open.keys()) this.#discard(connection);
+  }
+
   async #connect(hostId: string): Promise<PeerConnection> {
     const { network, secret, timeoutMillis, locate } = this.setup;
     const idle = this.#idle.values().find((connection) => this.#open.get(connection) === hostId);

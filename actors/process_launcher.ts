@@ -83,7 +83,7 @@ export class ProcessLauncher implements Launcher {
     if (this.#stopped) return;
     const { settings, heapLimits, heartbeatTimeoutMillis } = this.config;
     this.#secret = newSecret();
-    this.#server = listenForHosts(
+    this.#server = await listenForHosts(
       tcpNetwork(LOOPBACK),
       this.#secret,
       { settings, heapLimits, heartbeatTimeoutMillis },

@@ -69,7 +69,7 @@ export class SchedulerBackend implements Actor<BackendMessage> {
         hostJoined: (info, link) => self.send({ type: "hostJoined", info, link }),
         received: (hostId, message) => self.send({ type: "fromHost", hostId, message }),
         hostLost: (hostId, reason) => self.send({ type: "hostLost", hostId, reason }),
-        launchFailed: (reason) => self.send({ type: "launchFailed", reason }),
+        launchFailed: (reason, failed) => self.send({ type: "launchFailed", reason, ...failed }),
       });
     },
     launchTask: ({ executorId, task, set }) => {
@@ -109,8 +109,9 @@ export class SchedulerBackend implements Actor<BackendMessage> {
       const started = [...host.executors].map((executor) => this.#removeExecutor(executor, reason, true));
       this.#replaceHost(host, started.includes(true), { message: reason });
     },
-    launchFailed: ({ reason }) => {
-      if (!(this.#mayRetry(false) && this.launcher.launchHost())) this.#giveUp(1, { message: reason });
+    launchFailed: ({ reason, slots = 1, final }) => {
+      const retried = !final && this.#mayRetry(false, slots) && this.launcher.launchHost();
+      if (!retried) this.#giveUp(slots, { message: reason });
     },
   };
 
@@ -193,15 +194,15 @@ export class SchedulerBackend implements Actor<BackendMessage> {
     host.link.close();
     this.launcher.removeHost(hostId);
     for (const other of this.#hosts.values()) other.link.send({ type: "peerLost", hostId });
-    if (!this.#mayRetry(started)) return this.#giveUp(host.slots, failure);
+    if (!this.#mayRetry(started, host.slots)) return this.#giveUp(host.slots, failure);
     if (this.launcher.launchHost() || !this.#open) return;
     // Nothing replaces it, but another host may join of its own accord, and jobs wait for that.
     this.#expected = Math.min(this.#expected, this.#executors.size);
     this.#checkReady();
   }
 
-  #mayRetry(started: boolean): boolean {
-    return started || ++this.#failedStarts <= (MAX_FAILED_STARTS - 1) * this.launcher.executors;
+  #mayRetry(started: boolean, slots = 1): boolean {
+    return started || (this.#failedStarts += slots) <= (MAX_FAILED_STARTS - 1) * this.launcher.executors;
   }
 
   #giveUp(executors: number, { message, thrown }: Failure): void {

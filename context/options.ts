@@ -1,17 +1,24 @@
-import { availableParallelism, totalmem } from "node:os";
+import { availableParallelism } from "node:os";
 import { basename } from "node:path";
-import process from "node:process";
+import type { ClusterKind, ClusterOptions } from "../actors/cluster/options.ts";
 import type { DriverConfig } from "../actors/config.ts";
 import { checkArgument, checkInteger, checkOptionNames, checkPartitions } from "../core/arguments.ts";
 import { MAX_BATCH_ROWS } from "../serde/batch.ts";
 import { SHUFFLE_NAMES, type ShuffleName } from "../shuffle/built_in.ts";
 import type { ShuffleManager } from "../shuffle/manager.ts";
 import { checkUiOptions, type UiOptions } from "../status/monitor.ts";
+import { checkCluster, CLUSTER_CHECKS, text, withClusterDefaults } from "./cluster_options.ts";
+import { type Memory, REQUESTED_MEMORY, sharesOfRam } from "./memory.ts";
 
 /** Options of a `SparkContext`. Each can also be set as `KINDLING_` and its name, such as `KINDLING_LOCAL_DIR`. */
 export interface SparkContextOptions {
-  /** `local`, `local[N]` or `local[*]` (the default) for threads; `local-cluster[N]` for processes. */
+  /**
+   * `local`, `local[N]` or `local[*]` (the default) for threads; `local-cluster[N]` for processes;
+   * `standalone`, `k8s` or `slurm` for other hosts.
+   */
   master?: string;
+  /** How `standalone`, `k8s` and `slurm` get their executors. The other masters pass over it. */
+  cluster?: ClusterOptions;
   /** Shown on the status pages. The script's name by default. */
   appName?: string;
   /** The partitions of a source, and of a shuffle, that is given no number. By default, sources have one an executor. */
@@ -44,14 +51,9 @@ export interface SparkContextOptions {
   progress?: boolean;
 }
 
-const MB = 2 ** 20;
 const LEAST_MEMORY = 1024;
 const MAX_LOCAL_EXECUTORS = 1024;
-
-function text(name: string, value: unknown): string {
-  checkArgument(typeof value === "string" && value !== "", name, "a string that is not empty", value);
-  return value as string;
-}
+const CLUSTER_KINDS: readonly ClusterKind[] = ["standalone", "k8s", "slurm"];
 
 function flag(name: string, value: unknown): boolean {
   checkArgument(typeof value === "boolean", name, "true or false", value);
@@ -70,14 +72,17 @@ function size(name: string, value: unknown, least: number): number {
   return bytes;
 }
 
-function master(name: string, value: unknown): DriverConfig["master"] {
+function master(name: string, value: unknown): DriverConfig["master"] | ClusterKind {
+  if (CLUSTER_KINDS.includes(value as ClusterKind)) return value as ClusterKind;
   const [, kind, count = "1"] = /^(local|local-cluster)(?:\[(\d+|\*)\])?$/.exec(String(value)) ?? [];
   const executors = count === "*" ? availableParallelism() : Number(count);
   const ok = kind !== undefined && executors >= 1 && executors <= MAX_LOCAL_EXECUTORS;
   checkArgument(
     ok,
     name,
-    `local, local[N], local[*] or local-cluster[N], with N from 1 to ${MAX_LOCAL_EXECUTORS}`,
+    `local, local[N], local[*] or local-cluster[N], with N from 1 to ${MAX_LOCAL_EXECUTORS}; or ${
+      CLUSTER_KINDS.join(", ")
+    }`,
     value,
   );
   return { kind: kind as "local" | "local-cluster", executors };
@@ -98,6 +103,7 @@ function batchSize(name: string, value: unknown): number {
 /** How each option is checked. `name` says where its value came from. */
 const CHECKS = {
   master,
+  cluster: checkCluster,
   appName: text,
   defaultParallelism: checkPartitions,
   shuffle,
@@ -126,9 +132,9 @@ export function variableOf(option: string): string {
 }
 
 /** An option's value from text: JSON for numbers, flags and objects, and otherwise the text itself. */
-function parse(option: keyof SparkContextOptions, value: string): unknown {
+function parse(check: unknown, value: string): unknown {
   try {
-    return CHECKS[option] === text ? value : JSON.parse(value);
+    return check === text ? value : JSON.parse(value);
   } catch {
     return value;
   }
@@ -136,43 +142,78 @@ function parse(option: keyof SparkContextOptions, value: string): unknown {
 
 /** Throws unless `value` would do as the option's variable. `name` says where it came from. */
 export function checkOptionText(option: keyof SparkContextOptions, name: string, value: string): void {
-  CHECKS[option](name, parse(option, value));
+  CHECKS[option](name, parse(CHECKS[option], value));
 }
 
-function fromEnvironment(option: keyof SparkContextOptions): unknown {
-  const variable = variableOf(option);
+function fromEnvironment(variable: string, check: unknown): unknown {
   // Asking first, so that a script needs no permission for what it doesn't use.
   if (Deno.permissions.querySync({ name: "env", variable }).state !== "granted") return undefined;
   const value = Deno.env.get(variable);
-  return value ? parse(option, value) : undefined;
+  return value ? parse(check, value) : undefined;
+}
+
+/** Each field of `cluster` comes from code, else from `KINDLING_CLUSTER`, else from a variable of its own. */
+function clusterFields(inCode: ClusterOptions | undefined): ClusterOptions {
+  const whole = variableOf("cluster");
+  const single = Object.entries(CLUSTER_CHECKS).flatMap(([field, check]) => {
+    const variable = variableOf(`cluster_${field}`), value = fromEnvironment(variable, check);
+    if (value === undefined) return [];
+    check(variable, value);
+    return [[field, value]];
+  });
+  return {
+    ...Object.fromEntries(single),
+    ...checkCluster(whole, fromEnvironment(whole, checkCluster) ?? {}),
+    ...inCode,
+  };
+}
+
+/** Where executors run, and the memory that they get unless told otherwise. */
+function placement(given: Checked): Placement & Memory {
+  const where = given.master ?? master("master", "local[*]");
+  if (typeof where !== "string") {
+    const masterName = `${where.kind}[${where.executors}]`;
+    return { master: where, masterName, cluster: undefined, settledMemory: {}, ...sharesOfRam(where.executors) };
+  }
+  const cluster = withClusterDefaults(where, clusterFields(given.cluster));
+  const sizes = Object.entries(given).filter(([option]) => option in REQUESTED_MEMORY);
+  const settledMemory = { ...where !== "standalone" && REQUESTED_MEMORY, ...Object.fromEntries(sizes) };
+  const { executors } = cluster;
+  return { master: { kind: where, executors }, masterName: where, cluster, settledMemory, ...REQUESTED_MEMORY };
+}
+
+interface Placement {
+  master: DriverConfig["master"];
+  masterName: string;
+  cluster: ReturnType<typeof withClusterDefaults> | undefined;
+  /** The sizes that other hosts are not to work out for themselves. */
+  settledMemory: Partial<Memory>;
 }
 
 /** Options with their defaults filled in. */
 export type ResolvedOptions =
-  & Required<Omit<Checked, "defaultParallelism" | "localDir" | "ui" | "report">>
-  & Checked
-  & { masterName: string };
+  & Required<Omit<Checked, keyof Placement | "defaultParallelism" | "localDir" | "ui" | "report">>
+  & Omit<Checked, keyof Placement>
+  & Placement;
 
 /** Checks options, and adds those of the environment and the defaults. Those in code win. */
 export function resolveOptions(options: SparkContextOptions): ResolvedOptions {
   checkOptionNames("SparkContext", options, OPTION_NAMES);
   const given: Checked = {};
   for (const option of OPTION_NAMES) {
-    const inCode = options[option] !== undefined, value = inCode ? options[option] : fromEnvironment(option);
+    const inCode = options[option] !== undefined;
+    const value = inCode ? options[option] : fromEnvironment(variableOf(option), CHECKS[option]);
     if (value !== undefined) {
       Object.assign(given, { [option]: CHECKS[option](inCode ? option : variableOf(option), value) });
     }
   }
-  const where = given.master ?? master("master", "local[*]");
-  const ram = Math.min(totalmem(), process.constrainedMemory() || Infinity);
+  const { executorMemory, offHeapMemory, ...placed } = placement(given);
   return {
-    master: where,
-    masterName: `${where.kind}[${where.executors}]`,
     appName: decodeURIComponent(basename(new URL(Deno.mainModule).pathname)),
     shuffle: "auto",
     shuffleCompression: "none",
-    executorMemory: Math.max(64 * MB, Math.floor(0.3 * ram / where.executors)),
-    offHeapMemory: Math.min(8192 * MB, Math.floor(ram / 4)),
+    executorMemory,
+    offHeapMemory,
     maxTaskFailures: 4,
     speculation: false,
     heartbeatTimeout: 30_000,
@@ -180,5 +221,6 @@ export function resolveOptions(options: SparkContextOptions): ResolvedOptions {
     batchSize: MAX_BATCH_ROWS,
     progress: true,
     ...given,
+    ...placed,
   };
 }

@@ -11,7 +11,9 @@ import { engineExport, managerFinder, type RuntimeSettings } from "./settings.ts
 
 /** Wires up what computes on one executor. */
 export function createRuntime(environment: ExecutorEnvironment): TaskRuntime {
-  const { executorMemory, batchRows, compressShuffles } = environment.settings as RuntimeSettings;
+  const { executorMemory, batchRows, compressShuffles, remote } = environment.settings as RuntimeSettings;
+  // Tasks see the script's arguments, not those of the command that started their host.
+  if (remote) Object.defineProperty(Deno, "args", { value: remote.args });
   const budget = new MemoryBudget(executorMemory), pool = new OffHeapPool(environment.shared as SharedArrayBuffer);
   const services: ExecutorServices = {
     environment,

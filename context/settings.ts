@@ -1,6 +1,7 @@
 import type { HostEnvironment } from "../core/execution.ts";
 import { BUILT_IN_MANAGERS } from "../shuffle/built_in.ts";
 import type { ShuffleManager } from "../shuffle/manager.ts";
+import type { Memory } from "./memory.ts";
 
 /** What hosts and executors are told of the context's options. */
 export interface RuntimeSettings {
@@ -10,6 +11,19 @@ export interface RuntimeSettings {
   readonly compressShuffles: boolean;
   /** Whether shuffles are written by a plugin, which is the payload {@link PLUGIN_PAYLOAD}. */
   readonly hasPlugin: boolean;
+  /** Present when executors run on other hosts. */
+  readonly remote?: RemoteSettings;
+}
+
+/** What a process inherits from the driver on its machine, and must be told on another. */
+export interface RemoteSettings {
+  /** The sizes that are settled. A host works out the others from its own RAM. */
+  readonly memory: Partial<Memory>;
+  readonly args: readonly string[];
+  readonly workingDirectory: string;
+  /** The driver's variables for S3, which yield to a host's own. */
+  readonly s3: Readonly<Record<string, string>>;
+  readonly env: Readonly<Record<string, string>>;
 }
 
 /** The id of the payload that holds a shuffle plugin's snapshot. All other ids are positive. */

@@ -1,4 +1,3 @@
-import type { DriverConfig } from "../actors/config.ts";
 import { startDriver } from "../actors/driver.ts";
 import type { EngineEvent } from "../core/events.ts";
 import { Engine } from "../rdd/graph/engine.ts";
@@ -6,16 +5,19 @@ import { RDD } from "../rdd/rdd.ts";
 import { capture } from "../serde/closure/capture.ts";
 import { callSite, mapStack } from "../serde/closure/stack.ts";
 import { createHost } from "./host.ts";
+import { heapLimits, hostMemory } from "./memory.ts";
 import type { ResolvedOptions } from "./options.ts";
-import { PLUGIN_PAYLOAD, type RuntimeSettings } from "./settings.ts";
+import { PLUGIN_PAYLOAD, type RemoteSettings, type RuntimeSettings } from "./settings.ts";
 
-/** An executor's heap. It is larger than the budget, which doesn't count garbage or the user's own data. */
-function heapLimits(executorMemory: number): DriverConfig["heapLimits"] {
-  const budget = Math.ceil(executorMemory / 2 ** 20);
+const S3_VARIABLES = /^AWS_(ACCESS_KEY_ID|SECRET_ACCESS_KEY|SESSION_TOKEN|(DEFAULT_)?REGION|ENDPOINT_URL(_S3)?)$/;
+
+function remoteSettings({ cluster, settledMemory }: ResolvedOptions): RemoteSettings {
   return {
-    maxOldGenerationSizeMb: Math.max(512, 2 * budget),
-    maxYoungGenerationSizeMb: Math.min(192, Math.max(48, budget >> 3)),
-    stackSizeMb: 64,
+    memory: settledMemory,
+    args: Deno.args,
+    workingDirectory: Deno.cwd(),
+    s3: Object.fromEntries(Object.entries(Deno.env.toObject()).filter(([name]) => S3_VARIABLES.test(name))),
+    env: { TZ: Deno.env.get("TZ") ?? new Intl.DateTimeFormat().resolvedOptions().timeZone, ...cluster!.env },
   };
 }
 
@@ -32,10 +34,16 @@ export function startEngine(
     batchRows: batchSize,
     compressShuffles: options.shuffleCompression === "zstd",
     hasPlugin: typeof shuffle !== "string",
+    remote: options.cluster && remoteSettings(options),
   };
   const driver = startDriver({
     appName,
     master,
+    cluster: options.cluster && {
+      ...options.cluster,
+      cli: new URL("../cli.ts", import.meta.url),
+      memoryOf: (slots) => hostMemory(options, slots),
+    },
     localDir,
     maxTaskFailures,
     speculation,
