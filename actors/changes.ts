@@ -29,7 +29,7 @@ export class Changes {
 
   /** Notes that a job's results are about to reach its action. */
   handOut(job: Job): void {
-    if (job.mapStages.size === 0 || job.values.size === 0) return;
+    if (job.spec.advisory || job.mapStages.size === 0 || job.values.size === 0) return;
     const seen = this.#handedOut.get(job.spec.actionId) ?? new Map<number, number>();
     for (const [shuffleId, stage] of job.mapStages) seen.set(shuffleId, stage.shuffle!.outputs.changedAt);
     this.#handedOut.set(job.spec.actionId, seen);

@@ -1,5 +1,6 @@
+import type { EffectsOrigin } from "../core/driver_api.ts";
 import type { TaskInfo } from "../core/events.ts";
-import type { Release, TaskResult } from "../core/execution.ts";
+import type { MapOutput, Release, TaskResult } from "../core/execution.ts";
 import type { JobSpec } from "../core/lineage.ts";
 import { BlockDirectory, type StageReads } from "./block_directory.ts";
 import { Changes } from "./changes.ts";
@@ -82,9 +83,9 @@ export class DagScheduler implements Actor<DagMessage> {
       this.#reporter.emit({ type: "blockStored", rddId, partition, executorId, tier, bytes });
     },
     blockDropped: ({ block }) => this.#blocks.drop(block.rddId, block.partition, block.executorId),
-    taskEffects: ({ stageId, effects }) => {
+    taskEffects: ({ stageId, stageAttempt, effects }) => {
       const stage = this.#stages.get(stageId);
-      if (stage) this.peers.driver.send({ type: "effects", jobId: stage.job.id, effects });
+      if (stage) this.#passOn(stage.job, effects, { outdated: stageAttempt < stage.firstValidAttempt });
     },
     taskSucceeded: ({ task, hostId, result }) => this.#taskSucceeded(task, hostId, result),
     fetchFailed: (message) => this.#fetchFailed(message),
@@ -168,21 +169,11 @@ export class DagScheduler implements Actor<DagMessage> {
     if (!stage) return;
     const { partition, executorId } = task;
     const { shuffle, job } = stage;
-    let first = false;
-    let changed = false;
     if (task.stageAttempt < stage.firstValidAttempt) return;
-    if (!shuffle) {
-      if (!job.values.has(partition)) job.values.set(partition, result.value);
-      first = job.counted.size < job.counted.add(partition).size;
-    } else if (this.#executors.has(executorId) && !shuffle.outputs.get(partition)) {
-      ({ first, changed } = shuffle.outputs.add(partition, { executorId, hostId, ...result.mapOutput! }));
-    }
-    if (first && result.effects !== undefined) {
-      this.peers.driver.send({ type: "effects", jobId: job.id, effects: result.effects });
-    }
-    if (changed) {
-      this.#changes.record(shuffle!.outputs);
-      for (const each of [...this.#jobs.values()]) this.#discardOutdated(each);
+    if (!shuffle) this.#addResult(job, partition, result);
+    else if (this.#executors.has(executorId) && !shuffle.outputs.get(partition)) {
+      const output = { executorId, hostId, ...result.mapOutput! };
+      this.#addOutput(job, shuffle.outputs, partition, output, result.effects);
     }
     // A late success may belong to another attempt, or even another stage, than the one now at work.
     const active = shuffle?.writer ?? stage;
@@ -193,6 +184,27 @@ export class DagScheduler implements Actor<DagMessage> {
       this.peers.tasks.send({ type: "partitionDone", stageId: active.id, partition });
     }
     if (active.running.partitions.size === 0) this.#suspend(active);
+  }
+
+  #addResult(job: Job, partition: number, { value, effects }: TaskResult): void {
+    if (job.values.has(partition)) return;
+    job.values.set(partition, value);
+    if (effects !== undefined) job.reported.add(partition);
+    if (job.reported.has(partition)) this.#passOn(job, effects, { partition: `job ${job.id} ${partition}` });
+  }
+
+  #addOutput(job: Job, outputs: ShuffleOutputs, mapId: number, output: MapOutput, effects: unknown): void {
+    const { actionId } = job.spec, countedBy = outputs.actionOf(mapId);
+    if (countedBy === actionId || (countedBy === undefined && effects !== undefined)) {
+      this.#passOn(job, effects, { partition: `shuffle ${outputs.id} ${mapId}` });
+    }
+    if (!outputs.add(mapId, output, actionId)) return;
+    this.#changes.record(outputs);
+    for (const each of [...this.#jobs.values()]) this.#discardOutdated(each);
+  }
+
+  #passOn(job: Job, effects: unknown, origin: EffectsOrigin): void {
+    this.peers.driver.send({ type: "effects", jobId: job.id, effects, origin });
   }
 
   #finish(stage: Stage): void {

@@ -82,7 +82,7 @@ Deno.test("only a lost executor's map outputs are recomputed, and their effects 
   finishRunning(rig);
   rig.kill("0");
   assert.deepEqual(names(rig.finishAll()).sort(), ["0:0", "1:0", "1:1"]);
-  assert.deepEqual(rig.effects.sort(), ["shuffle 0 0", "shuffle 0 1", "stage 1 0", "stage 1 1"]);
+  assert.deepEqual([...rig.effects.values()].sort(), ["shuffle 0 0", "shuffle 0 1", "stage 1 0", "stage 1 1"]);
 });
 
 /** Three stages. One result is in when the other reducer finds both shuffles' first outputs gone. */
@@ -101,7 +101,7 @@ Deno.test("when a recomputed map output differs, its descendants run again whole
   const { rig, jobId, rerun } = loseAndChange(true);
   assert.deepEqual(rerun, ["0:0", "1:0", "1:1", "2:0", "2:1"]);
   assert.deepEqual(rig.outcomes.get(jobId), { status: "succeeded", values: ["new", "new"] });
-  assert.equal(new Set(rig.effects).size, rig.effects.length);
+  assert.equal(rig.effects.size, 6);
 });
 
 Deno.test("a job that has acted on the world fails instead", () => {

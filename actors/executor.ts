@@ -136,12 +136,12 @@ class Executor implements Actor<ToExecutor> {
 
   async #run(launch: Launch): Promise<void> {
     const running: { uncaught?: Thrown } = this.#running = {};
-    const { task } = launch;
+    const { task } = launch, { stageId, stageAttempt } = task;
     const plan = this.#parcels.unpack(launch.plan).content;
     const inputs = new Map(launch.inputs.map((input) => [input.key, this.#parcels.unpack(input)]));
     const { cancelled } = this.setup;
     const control: TaskControl = {
-      report: (effects) => this.send({ type: "taskEffects", stageId: task.stageId, effects }),
+      report: (effects) => this.send({ type: "taskEffects", stageId, stageAttempt, effects }),
       mapOutputs: (shuffleId) => {
         const input = inputs.get(statusesKey(shuffleId));
         if (input && !this.#statuses.has(input)) this.#statuses.set(input, unpackStatuses(input.content));

@@ -65,8 +65,8 @@ export class Job {
   resultStage!: Stage;
   /** The results so far, by partition. */
   readonly values = new Map<number, unknown>();
-  /** The partitions whose effects were passed on. A restart keeps them. */
-  readonly counted = new Set<number>();
+  /** The partitions that have reported effects. A restart keeps them. */
+  readonly reported = new Set<number>();
 
   constructor(readonly id: number, readonly spec: JobSpec) {}
 

@@ -23,7 +23,8 @@ export class ShuffleOutputs {
   readonly #outputs: (MapOutput | undefined)[];
   /** These outlive their outputs, to tell whether a recomputed one is the same. */
   readonly #checksums: (number | undefined)[];
-  readonly #counted: Uint8Array;
+  /** The action that computed each output first, and so has its effects. */
+  readonly #actions: (number | undefined)[];
   #present = 0;
   #version = 0;
   #statuses: Parcel<Uint8Array> | undefined;
@@ -31,7 +32,7 @@ export class ShuffleOutputs {
   constructor(readonly id: number, numMaps: number) {
     this.#outputs = new Array(numMaps).fill(undefined);
     this.#checksums = new Array(numMaps).fill(undefined);
-    this.#counted = new Uint8Array(numMaps);
+    this.#actions = new Array(numMaps).fill(undefined);
   }
 
   get complete(): boolean {
@@ -46,15 +47,19 @@ export class ShuffleOutputs {
     return [...this.#outputs.keys()].filter((mapId) => !this.#outputs[mapId]);
   }
 
-  /** Registers a missing output. Says whether it is the partition's first, or differs from the one it replaces. */
-  add(mapId: number, output: MapOutput): { first: boolean; changed: boolean } {
+  /** The action that computed an output first, if any has. */
+  actionOf(mapId: number): number | undefined {
+    return this.#actions[mapId];
+  }
+
+  /** Registers a missing output, and says whether it differs from the one that it replaces. */
+  add(mapId: number, output: MapOutput, actionId: number): boolean {
     const before = this.#checksums[mapId];
-    const first = !this.#counted[mapId];
     this.#outputs[mapId] = output;
     this.#checksums[mapId] = output.checksum;
-    this.#counted[mapId] = 1;
+    this.#actions[mapId] ??= actionId;
     this.#present++;
-    return { first, changed: before !== undefined && before !== output.checksum };
+    return before !== undefined && before !== output.checksum;
   }
 
   /** Drops the outputs that match, and says whether there were any. */

@@ -135,6 +135,7 @@ export interface TaskEnded {
 export interface TaskEffects {
   readonly type: "taskEffects";
   readonly stageId: number;
+  readonly stageAttempt: number;
   readonly effects: unknown;
 }
 

@@ -86,7 +86,7 @@ Deno.test("a straggler gets one twin, the first success counts, and the other is
     assert(straggler.cancelled);
     rig.finish(straggler);
     assert.deepEqual(rig.outcomes.get(jobId), { status: "succeeded", values: ["twin", 1, 2] });
-    assert.equal(rig.effects.length, 3);
+    assert.equal(rig.effects.size, 3);
   }
 });
 

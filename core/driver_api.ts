@@ -12,10 +12,19 @@ export type Payload = Uint8Array | { readonly path: string; readonly offset: num
 export interface JobOptions {
   readonly signal?: AbortSignal;
   /**
-   * Gets the `effects` of the first success of each result partition, and of each shuffle partition in the
-   * shuffle's whole life, before the job settles. A stage that jobs share reports to one of them.
+   * Gets the `effects` of each result partition, and of each shuffle partition that no other action has computed,
+   * before the job settles. A partition that is computed again reports again, in place of what it reported before.
+   * A stage that jobs share reports to one of them.
    */
-  onEffects(effects: unknown): void;
+  onEffects(effects: unknown, origin: EffectsOrigin): void;
+}
+
+/** Where effects came from. */
+export interface EffectsOrigin {
+  /** Names the result or shuffle partition. Absent for what a task reports as it runs. */
+  readonly partition?: string;
+  /** True if the task read input that has since changed. */
+  readonly outdated?: boolean;
 }
 
 /** A handle on the Driver actor. */

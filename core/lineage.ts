@@ -59,6 +59,8 @@ export interface JobSpec {
   readonly action: unknown;
   /** Shared by the jobs of one action: `take` and iteration run several, and hand out results between them. */
   readonly actionId: number;
+  /** True if its results only guide the action, as a sort's sample does: they stay good if their input changes. */
+  readonly advisory?: boolean;
   /** False when a finished result task has acted on the world (`foreach`), so that its result can't be taken back. */
   readonly repeatable: boolean;
 }

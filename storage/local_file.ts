@@ -60,7 +60,7 @@ export function* readFileRange(path: string, offset: number, length: number): Ge
   const buffer = new Uint8Array(Math.min(length, READ_BYTES));
   for (const end = offset + length; offset < end;) {
     const count = readAt(path, offset, buffer.subarray(0, Math.min(buffer.length, end - offset)));
-    if (count === null) throw new DamagedDataError(`${path} is shorter than it was written`);
+    if (!count) throw new DamagedDataError(`${path} is shorter than it was written`);
     offset += count;
     yield buffer.subarray(0, count);
   }

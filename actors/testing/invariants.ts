@@ -19,8 +19,8 @@ export class Invariants {
   readonly #started = new Set<string>();
   readonly #unended = new Map<number, TaskInfo>();
   readonly #openStages = new Set<number>();
-  /** The effects passed on so far. */
-  readonly counted = new Set<unknown>();
+  /** The effects passed on so far, each with the action and partition under which it counts. */
+  readonly counted = new Map<unknown, string>();
   #handlingStale = false;
 
   constructor(private readonly rig: Rig, private readonly log: (line: string, detail: unknown) => void) {
@@ -31,9 +31,9 @@ export class Invariants {
     rig.driver.onSend = (message) => {
       if (message.type === "event") this.#event(message.event);
       if (message.type !== "effects") return;
-      assert(!this.counted.has(message.effects), `the effects of ${message.effects} counted twice`);
+      const place = `${rig.specs[message.jobId].actionId}: ${message.origin.partition}`;
+      assert.equal(this.counted.getOrInsert(message.effects, place), place, `${message.effects} counted twice`);
       assert(!rig.outcomes.has(message.jobId), "effects came after their job's end");
-      this.counted.add(message.effects);
     };
   }
 

@@ -67,7 +67,10 @@ export class Rig {
   readonly executors = new Map<string, string>();
   readonly running = new Map<string, Running>();
   readonly events: EngineEvent[] = [];
-  readonly effects: unknown[] = [];
+  /** Each job's spec, by its id. */
+  readonly specs: JobSpec[] = [];
+  /** The effects that stand, by the partition that reported them. */
+  readonly effects = new Map<string | undefined, unknown>();
   readonly outcomes = new Map<number, JobOutcome>();
   /** The parcels that each live host holds. */
   readonly parcels = new Map<string, ParcelStore>();
@@ -75,7 +78,6 @@ export class Rig {
   onRelease = (_hostId: string, _release: Release, _serial: number): void => {};
   #cluster!: Cluster;
   #nextHost = 0;
-  #nextJob = 0;
 
   constructor(readonly options: RigOptions) {
     const { executors, threads, maxTaskFailures = 4, localityWaitMillis = 100, speculation = false } = options;
@@ -123,9 +125,10 @@ export class Rig {
   }
 
   submit(spec: JobSpec, drain = true): number {
-    this.dag.send({ type: "submitJob", jobId: this.#nextJob, spec });
+    const jobId = this.specs.push(spec) - 1;
+    this.dag.send({ type: "submitJob", jobId, spec });
     if (drain) this.drain();
-    return this.#nextJob++;
+    return jobId;
   }
 
   report(hostId: string, message: FromHost): void {
@@ -170,7 +173,7 @@ export class Rig {
 
   #toDriver(message: DriverMessage): void {
     if (message.type === "event") this.onEvent(message.event);
-    if (message.type === "effects") this.effects.push(message.effects);
+    if (message.type === "effects") this.effects.set(message.origin.partition, message.effects);
     if (message.type !== "jobEnded") return;
     assert(!this.outcomes.has(message.jobId), `job ${message.jobId} ended twice`);
     this.outcomes.set(message.jobId, message.outcome);

@@ -1,0 +1,117 @@
+/**
+ * Runs seeded jobs on executor processes while it kills and freezes them and harms their files. Every answer and
+ * accumulator must be exact. A seed fixes the job and its faults, though not the timing of the processes.
+ *
+ *     deno task chaos [jobs] [first seed]
+ * @module
+ */
+import assert from "node:assert/strict";
+import { Random } from "../../core/random.ts";
+import type { SparkContextOptions } from "../../mod.ts";
+import { SHUFFLE_NAMES } from "../../shuffle/built_in.ts";
+import { DAMAGES, Watched } from "../failures/support.ts";
+import { below, pick, randomJob } from "./jobs.ts";
+
+const JOBS_PER_CONTEXT = 5;
+/** A stage's fourth failed fetch rightly ends its job. */
+const MOST_FAULTS = 3;
+const HANG_MILLIS = 180_000;
+const HEARTBEAT_TIMEOUT = 2000;
+const FAULTS = ["SIGKILL", "SIGSTOP", ...Object.keys(DAMAGES)];
+
+/** How often each thing happened. */
+export type Tally = Map<string, number>;
+
+function count(tally: Tally, what: string, times = 1): void {
+  tally.set(what, (tally.get(what) ?? 0) + times);
+}
+
+function optionsOf(context: number): SparkContextOptions {
+  const random = new Random(context, 1);
+  return {
+    master: `local-cluster[${2 + below(random, 2)}]`,
+    shuffle: SHUFFLE_NAMES[context % SHUFFLE_NAMES.length],
+    shuffleCompression: pick(random, ["none", "none", "zstd"]),
+    executorMemory: pick(random, ["64k", "64m"]),
+    batchSize: pick(random, [64, 4096]),
+    speculation: random.next() < 0.3,
+    heartbeatTimeout: HEARTBEAT_TIMEOUT,
+    localityWait: 100,
+  };
+}
+
+/** The processes that a context started and still counts on. */
+function livePids(watched: Watched): number[] {
+  const removed = new Set(watched.all("executorRemoved").map(({ executorId }) => executorId));
+  return watched.all("executorAdded").filter(({ executorId }) => !removed.has(executorId)).map(({ pid }) => pid);
+}
+
+/** Does one harm, and says whether it found a victim. Shuffles before `oldestShuffle` are not read any more. */
+function harm(watched: Watched, fault: string, [which, where]: number[], oldestShuffle: number): boolean {
+  const victims = fault in DAMAGES
+    ? watched.folder.files(/\/(?!kindling-owner\.lock$)[^/]+$/)
+      .filter((path) => !(Number(/\/shuffle-(\d+)\//.exec(path)?.[1]) < oldestShuffle))
+    : livePids(watched);
+  const victim = victims.at(Math.floor(which * victims.length));
+  try {
+    if (typeof victim === "number") Deno.kill(victim, fault as Deno.Signal);
+    else if (victim) DAMAGES[fault](victim, where);
+  } catch (error) {
+    if (error instanceof Deno.errors.NotFound) return false;
+    throw error;
+  }
+  return victim !== undefined;
+}
+
+async function runJob(watched: Watched, seed: number, tally: Tally): Promise<void> {
+  const random = new Random(seed), job = randomJob(watched.sc, random);
+  const faults = Array.from({ length: 1 + below(random, MOST_FAULTS) }, () => ({
+    afterTasks: 1 + below(random, job.tasks),
+    fault: pick(random, FAULTS),
+    draws: [random.next(), random.next()],
+  }));
+  let tasks = 0, oldestShuffle = Infinity;
+  const stopListening = watched.sc.addListener((event) => {
+    if (event.type === "jobStart") {
+      oldestShuffle = Math.min(oldestShuffle, ...event.stages.map(({ shuffleId }) => shuffleId ?? Infinity));
+    }
+    if (event.type === "executorRemoved") count(tally, "executors lost");
+    if (event.type === "stageStart" && event.attempt > 0) count(tally, "stages resubmitted");
+    if (event.type !== "taskEnd") return;
+    if (event.status === "failed") count(tally, "tasks failed");
+    tasks++;
+    for (const { afterTasks, fault, draws } of faults) {
+      if (afterTasks === tasks && harm(watched, fault, draws, oldestShuffle)) count(tally, fault);
+    }
+  });
+  try {
+    assert.deepEqual(await job.run(AbortSignal.timeout(HANG_MILLIS)), job.expected);
+    count(tally, "exact jobs");
+  } catch (cause) {
+    const plan = faults.map(({ fault, afterTasks }) => `${fault} after task ${afterTasks}`).join(", ");
+    throw new Error(`Seed ${seed} failed: ${job.steps.join(".")}, with ${plan}`, { cause });
+  } finally {
+    stopListening();
+  }
+}
+
+/** Runs the jobs of `seeds`, and throws at the first that is not exact. */
+export async function chaos(seeds: readonly number[], onProgress: (tally: Tally) => void = () => {}): Promise<Tally> {
+  const tally: Tally = new Map();
+  for (const [context, group] of Map.groupBy(seeds, (seed) => Math.floor(seed / JOBS_PER_CONTEXT))) {
+    await using watched = new Watched(optionsOf(context));
+    for (const seed of group) await runJob(watched, seed, tally);
+    onProgress(tally);
+  }
+  return tally;
+}
+
+if (import.meta.main) {
+  const [jobs = 200, first = 0] = Deno.args.map(Number);
+  assert(Number.isInteger(jobs) && jobs > 0 && Number.isInteger(first) && first >= 0, "Usage: [jobs] [first seed]");
+  const seeds = Array.from({ length: jobs }, (_, i) => first + i);
+  const tally = await chaos(seeds, (tally) => console.error(`${tally.get("exact jobs")} of ${jobs}`));
+  console.log(
+    ["| What | Count |", "| --- | ---: |", ...[...tally].sort().map(([k, n]) => `| ${k} | ${n} |`)].join("\n"),
+  );
+}
