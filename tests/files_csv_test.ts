@@ -122,7 +122,14 @@ Deno.test("columns are named by the header, by position or by the options", asyn
   assert.deepEqual(await csv("a,b,c\n1,2,3", { columns: ["c", "a"] }), [{ c: "3", a: "1" }]);
   assert.deepEqual(await csv("a,b\n1,2", { columns: ["x", "y"] }), [{ x: "1", y: "2" }]);
   await assert.rejects(csv("a,b\n1,2", { columns: ["x"] }), /no column "x".*\["a","b"\]/);
-  await assert.rejects(csv("a,b\n1,2", { types: { A: "number" } }), /no column "A"/);
+  await assert.rejects(csv("a,b\n1,2", { types: { c: "number" } }), /no column "c"/);
+});
+
+Deno.test("a name in the options finds the one column that differs from it in case", async () => {
+  assert.deepEqual(await csv("ID,Name\n1,x", { types: { id: "number" } }), [{ id: 1, Name: "x" }]);
+  assert.deepEqual(await csv("A,B\n1,2", { columns: ["b", "a"] }), [{ b: "2", a: "1" }]);
+  assert.deepEqual(await csv("a,A\n1,2", { types: { A: "number" } }), [{ a: "1", A: 2 }]);
+  await assert.rejects(csv("Id,ID\n1,2", { types: { id: "number" } }), /no column "id"/);
 });
 
 Deno.test("a malformed row names its line, and skipping loses no other row", async () => {
@@ -172,6 +179,18 @@ Deno.test("typed columns read the usual spellings", async () => {
   assert.deepEqual(await typed("date", times), times.map(() => new Date("2024-03-04T13:05Z")));
   assert.deepEqual(await typed("date", ["01/02/2024", "12/31/2024"]), [new Date("2024-01-02"), new Date("2024-12-31")]);
   assert.deepEqual(await typed("date", ["01/02/2024"], { dateOrder: "dmy" }), [new Date("2024-02-01")]);
+});
+
+Deno.test("typed times and numbers come back from their plain spellings", async () => {
+  const dates = await fc.sample(fc.date({ min: new Date("0100"), max: new Date("3100"), noInvalidDate: true }), {
+    seed: 7,
+    numRuns: 300,
+  });
+  assert.deepEqual(await typed("date", dates.map((date) => date.toJSON())), dates);
+  assert.deepEqual(await typed("date", dates.map((date) => date.toJSON().replace("T", " ").slice(0, -1))), dates);
+  await assert.rejects(typed("date", ["2023-02-30T00:00:00Z"]), /is not a date/);
+  const numbers = await fc.sample(fc.integer().map((n) => n / 100), { seed: 8, numRuns: 100 });
+  assert.deepEqual(await typed("number", numbers.map((n) => String(n).replace(".", ","))), numbers);
 });
 
 Deno.test("a cell that is ambiguous or not of its type is named", async () => {
@@ -242,5 +261,9 @@ Deno.test("saved CSV takes objects, arrays and lone values, and drops no propert
   assert.equal(await saved([1, null], { header: false }), '1\n""\n');
   assert.equal(await saved([{ a: 1, b: 2 }], { columns: ["b"] }), "b\n2\n");
   assert.equal(await saved([{ a: 1 }, { a: 2, b: 3 }, { c: 4 }]), "a,b,c\n1,,\n2,3,\n,,4\n");
+  assert.equal(await saved([{ a: 1, b: 2 }, { a: 3, c: 4 }, { b: 5, a: 6, c: 7 }]), "a,b,c\n1,2,\n3,,4\n6,5,7\n");
+  assert.equal(await saved([{ a: 1 }, [2], [3, 4], [5, 6, 7]]), "a,_1,_2,_3\n1,,,\n,2,,\n,3,4,\n,5,6,7\n");
+  const numbers = [0, 9, 10, 99, 100, 999_999_999, 1e9, 2 ** 31 - 1, 2 ** 31, -1, 0.5];
+  assert.equal(await saved([numbers, numbers], { header: false }), `${numbers}\n${numbers}\n`);
   await assert.rejects(saved([[1, 2]], { columns: ["a"] }), /does not fit the columns/);
 });

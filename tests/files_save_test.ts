@@ -239,6 +239,8 @@ Deno.test("Parquet keeps types, nesting and nulls", async () => {
     await save("parquet", folder.path("out"), [records], { overwrite: true, ...options });
     return await read("parquet", folder.path("out"));
   };
+  const texts = ["é", "", null, "\ud83d", "\ude00", "😀"];
+  assert.deepEqual(await roundTrip(texts), texts.map((text) => ({ value: text?.toWellFormed() ?? null })));
   const numbers = [0, -0, NaN, Infinity, 2 ** 53, 0, 0, 0, 0, -0];
   assert.deepEqual(await roundTrip(numbers), numbers.map((value) => ({ value })));
   assert.deepEqual(await roundTrip([["a", new Map([["k", 1]]), {}]]), [{ _1: "a", _2: { k: 1 }, _3: {} }]);

@@ -202,6 +202,17 @@ Deno.test("JSON Lines keeps long integers, and what JSON.stringify would drop", 
   await assert.rejects(save("jsonLines", folder.path("bad"), [[{ run() {} }]]), /Cannot save .* in "run"/);
 });
 
+Deno.test("JSON Lines reads the NaN and Infinity that Python writes", async () => {
+  using folder = new Folder();
+  const path = folder.write(
+    "a.jsonl",
+    '{"a":NaN,"NaN":"\\" NaN \\\\","b":[Infinity, -Infinity,0.0]}\n1NaN\n[NaN\n-NaN',
+  );
+  assert.deepEqual(await read("jsonLines", path, { onError: "skip" }), [
+    { a: NaN, NaN: '" NaN \\', b: [Infinity, -Infinity, 0] },
+  ]);
+});
+
 Deno.test("unknown options and values are refused, naming the valid ones", () => {
   assert.throws(() => checkInputOptions("csv", { sep: ";" }), /Unknown option "sep".*delimiter, header/);
   assert.throws(() => checkInputOptions("csv", { types: { a: "int" } }), /"string", "number"/);

@@ -75,7 +75,8 @@ function commit({ target, area, overwrite }: Staging, files: StagedFile[], succe
   }
   Deno.writeTextFileSync(join(output, SUCCESS), success);
 
-  const old = statLocal(target) && join(dirname(target), `.kindling-replaced-${crypto.randomUUID()}`);
+  // Beside the area, where no abort removes it. If this driver is killed, the next save that succeeds does.
+  const old = statLocal(target) && `${area}-replaced`;
   if (old && !overwrite) throw targetExists(target);
   if (old) Deno.renameSync(target, old);
   try {
@@ -85,10 +86,9 @@ function commit({ target, area, overwrite }: Staging, files: StagedFile[], succe
     throw error;
   }
 
-  // This save's area, and those that killed drivers left for the same target.
+  // The old output, this save's area, and those that killed drivers left for the same target.
   const prefix = areaPrefix(target);
   try {
-    if (old) removeIfPresent(old);
     for (const { name } of [...Deno.readDirSync(dirname(target))]) {
       if (name.startsWith(prefix)) discardArea(join(dirname(target), name));
     }

@@ -19,6 +19,16 @@ interface Failure {
   isAmbiguous?: boolean;
 }
 
+/** The header's names. One that alone differs from a `wanted` name only in case is spelled as that is. */
+function spelledAs(wanted: string[], header: string[]): string[] {
+  const names = [...header];
+  for (const name of wanted.filter((name) => !header.includes(name))) {
+    const alike = header.filter((other) => other.toLowerCase() === name.toLowerCase() && !wanted.includes(other));
+    if (alike.length === 1) names[header.indexOf(alike[0])] = name;
+  }
+  return names;
+}
+
 /** Turns the texts of records into records, by a file's layout. */
 class RecordMaker {
   /** The values of the file's `column=value` folders. */
@@ -31,7 +41,8 @@ class RecordMaker {
   constructor(private readonly source: Source, private readonly layout: Layout, private readonly parse: ParseQuoted) {
     const { file: { path }, options, options: { columns, types = {} }, columns: folders = [] } = source;
     const isInFolders = (name: string): boolean => folders.some(([folder]) => folder === name);
-    let names = layout.names?.map((name) => source.escaped ? unescapeFormula(name) : name);
+    const header = layout.names?.map((name) => source.escaped ? unescapeFormula(name) : name);
+    let names = header && spelledAs([...columns ?? [], ...Object.keys(types)], header);
     const missing = (wanted: readonly string[]): string | undefined =>
       wanted.find((name) => !this.#names.includes(name) && !isInFolders(name));
     const refuse = (name: string): KindlingError =>

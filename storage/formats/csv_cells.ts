@@ -11,6 +11,7 @@ const tableOf = (pattern: RegExp): Uint8Array =>
   Uint8Array.from({ length: 128 }, (_, code) => +pattern.test(String.fromCharCode(code)));
 const NEEDS_QUOTES = tableOf(SPECIAL);
 const STARTS_PLAINLY = tableOf(/[^-'=+@\s]/);
+const NO_BYTES = Buffer.alloc(0);
 
 /** A cell of a file that was saved with formulas escaped, as it was before. */
 export function unescapeFormula(cell: string): string {
@@ -23,18 +24,25 @@ export class CellWriter {
   length = 0;
   /** Whether any formula has been escaped. */
   hasEscaped = false;
-  #bytes = Buffer.alloc(0);
+  #bytes = NO_BYTES;
   #rowStart = 0;
   #delimiter: number;
+  #needsQuotes: Uint8Array;
+  /** Whether a whole number can be written without a look for the delimiter in it. */
+  #digitsArePlain: boolean;
 
   constructor(readonly delimiter: string, private readonly escapesFormulas: boolean) {
     this.#delimiter = delimiter.charCodeAt(0);
+    this.#needsQuotes = NEEDS_QUOTES.with(this.#delimiter, 1);
+    this.#digitsArePlain = !/\d/.test(delimiter);
   }
 
   /** Writes a cell, and a delimiter after it. */
   write(value: unknown): void {
     if (typeof value === "string") this.#writeText(value, this.escapesFormulas);
-    else if (typeof value === "number" || typeof value === "bigint" || typeof value === "boolean") {
+    else if (typeof value === "number" && (value | 0) === value && value >= 0 && this.#digitsArePlain) {
+      this.#writeDigits(value | 0);
+    } else if (typeof value === "number" || typeof value === "bigint" || typeof value === "boolean") {
       this.#writeText("" + value, false);
     } else if (typeof value === "object" && value !== null) {
       return this.write(value instanceof Date ? value.toJSON() : toJson(value));
@@ -53,26 +61,45 @@ export class CellWriter {
     this.#rowStart = this.length;
   }
 
-  /** Gives the rows written so far, and lets go of their memory. */
-  take(): Uint8Array {
+  /** Forgets the cells of a row that has not been ended. */
+  dropRow(): void {
+    this.length = this.#rowStart;
+  }
+
+  /** Gives the rows written so far. With `reuse` they are good until the next write; without, their memory is let go. */
+  take(reuse = false): Uint8Array {
     const bytes = this.#bytes.subarray(0, this.length);
-    this.#bytes = Buffer.alloc(0);
+    if (!reuse) this.#bytes = NO_BYTES;
     this.length = this.#rowStart = 0;
     return bytes;
   }
 
+  #writeDigits(value: number): void {
+    this.#reserve(10);
+    const bytes = this.#bytes;
+    let at = this.length + 1;
+    for (let power = 10; power <= value; power *= 10) at++;
+    this.length = at;
+    do {
+      const rest = value / 10 | 0;
+      bytes[--at] = 48 + value - 10 * rest;
+      value = rest;
+    } while (value > 0);
+  }
+
   #writeText(text: string, escapes: boolean): void {
-    this.#reserve(text.length);
+    const length = text.length;
+    this.#reserve(length);
     const bytes = this.#bytes;
     const start = this.length;
-    const delimiter = this.#delimiter;
+    const needsQuotes = this.#needsQuotes;
     let i = 0;
-    for (; i < text.length; i++) {
+    for (; i < length; i++) {
       const code = text.charCodeAt(i);
-      if (code > 127 || NEEDS_QUOTES[code] === 1 || code === delimiter) break;
+      if (code > 127 || needsQuotes[code] === 1) break;
       bytes[start + i] = code;
     }
-    const isOrdinary = i === text.length && i > 0 && bytes[start + i - 1] > 32 &&
+    const isOrdinary = i === length && i > 0 && bytes[start + i - 1] > 32 &&
       (escapes ? STARTS_PLAINLY[bytes[start]] === 1 : bytes[start] > 32);
     if (isOrdinary) this.length += i;
     else this.#writeWithCare(text, escapes);

@@ -76,6 +76,8 @@ function toBoolean(cell: string): boolean {
 
 const MONTHS = "january february march april may june july august september october november december".split(" ");
 const TIME = /(?:T|,? +)(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)? ?([ap]m)? ?(?:Z|UTC|GMT)?(?:([-+])(\d\d):?(\d\d)?)?$/i;
+/** Times, which seldom repeat, in the spellings that `Date` reads rightly. It would take 30 February, hence the 28. */
+const PLAIN_MOMENT = /^[12]\d{3}-(0[1-9]|1[0-2])-(0[1-9]|1\d|2[0-8])[T ]([01]\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d{3})?Z?$/;
 const YEAR_FIRST = /^(\d{4})(?:[-/.](\d\d?)[-/.](\d\d?)|(\d\d)(\d\d))$/;
 const YEAR_LAST = /^(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4}|\d\d)$/;
 const NAMED_MONTH =
@@ -153,6 +155,7 @@ export function cellReader(
     const read = careful((cell) => toDate(cell, order).getTime());
     const times = new Map<string, number | null>();
     return (cell) => {
+      if (PLAIN_MOMENT.test(cell)) return new Date(cell.endsWith("Z") ? cell : cell + "Z");
       let time = times.get(cell);
       if (time === undefined) {
         if (times.size === MAX_REMEMBERED_DATES) times.clear();
@@ -162,10 +165,16 @@ export function cellReader(
     };
   }
   const mark = options.decimal ?? shown(evidence, markShownBy);
-  if (type === "bigint") return careful((cell) => toBigInt(cell, mark));
+  if (type === "bigint") {
+    const read = careful((cell) => toBigInt(cell, mark));
+    return (cell) => /^-?\d{1,30}$/.test(cell) ? BigInt(cell) : read(cell);
+  }
   // Semicolons are the sign of a place where 1.234 may well be over a thousand.
   const usual = options.delimiter === ";" ? undefined : ".";
   const read = careful((cell) => toNumber(cell, mark, usual));
+  if (mark === ",") {
+    return (cell) => smallInteger(cell) ?? (/^-?\d+(,\d+)?$/.test(cell) ? Number(cell.replace(",", ".")) : read(cell));
+  }
   const plain = (mark ?? usual) === "." ? PLAIN_NUMBER : /^-?\d+$/;
   return (cell) => smallInteger(cell) ?? (plain.test(cell) ? Number(cell) : read(cell));
 }

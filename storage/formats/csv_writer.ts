@@ -3,7 +3,7 @@ import { readFileRange } from "../local_file.ts";
 import { CellWriter } from "./csv_cells.ts";
 import type { Encoder, Encoding, Sink, Split } from "./format.ts";
 import type { CsvSaveOptions } from "./options.ts";
-import { asRow, MAX_COLUMNS } from "./rows.ts";
+import { asRow, isStruct, MAX_COLUMNS } from "./rows.ts";
 import { TEXT_FLUSH_BYTES } from "./text.ts";
 
 class CsvEncoder implements Encoder {
@@ -11,6 +11,8 @@ class CsvEncoder implements Encoder {
   convert?: (from: string, to: Sink) => void;
   #names: string[];
   #known = new Set<string>();
+  /** Whether an array's items are the columns in their order. */
+  #isPositional = true;
   #rows = 0;
   /** For each row that brought new columns, how many columns there then were. */
   #widths = new Map<number, number>();
@@ -22,27 +24,55 @@ class CsvEncoder implements Encoder {
   }
 
   add(record: unknown): number {
-    const { columns, header = true } = this.options;
-    const names = this.#names;
     const cells = this.#cells;
     const before = cells.length;
-    const row = asRow(record, columns);
-    if (columns) this.#checkColumns(record, row);
-    else this.#addNames(row);
-    if (names.length === 0) throw new KindlingError(`Cannot save ${Deno.inspect(record)} as CSV: it has no columns`);
-    if (this.#rows++ === 0 && header) this.#writeHeader();
-    for (let i = 0; i < names.length; i++) cells.write(row[names[i]]);
-    cells.endRow(names.length);
+    if (this.#rows === 0 || !this.#writeInOrder(record)) this.#writeByName(record);
+    this.#rows++;
+    cells.endRow(this.#names.length);
     return cells.length - before;
   }
 
   flush(): void {
-    this.sink(this.#cells.take());
+    // Under `partitionBy` a task may have thousands of encoders.
+    this.sink(this.#cells.take(this.options.partitionBy === undefined));
   }
 
   notes(): Pick<Split, "escaped" | "delimiter"> {
     const { hasEscaped, delimiter } = this.#cells;
     return { escaped: hasEscaped || undefined, delimiter: ",;|\t".includes(delimiter) ? undefined : delimiter };
+  }
+
+  /** Writes a record that has just the columns, in their order, with no look-up by name. Otherwise gives false. */
+  #writeInOrder(record: unknown): boolean {
+    const names = this.#names;
+    const cells = this.#cells;
+    let count = 0;
+    if (Array.isArray(record)) {
+      if (this.#isPositional && record.length === names.length) {
+        while (count < names.length) cells.write(record[count++]);
+      }
+    } else if (isStruct(record)) {
+      for (const name in record) {
+        if (name !== names[count++]) {
+          count = -1;
+          break;
+        }
+        cells.write(record[name]);
+      }
+    }
+    if (count !== names.length) cells.dropRow();
+    return count === names.length;
+  }
+
+  #writeByName(record: unknown): void {
+    const { columns, header = true } = this.options;
+    const names = this.#names;
+    const row = asRow(record, columns);
+    if (columns) this.#checkColumns(record, row);
+    else this.#addNames(row);
+    if (names.length === 0) throw new KindlingError(`Cannot save ${Deno.inspect(record)} as CSV: it has no columns`);
+    if (this.#rows === 0 && header) this.#writeHeader();
+    for (let i = 0; i < names.length; i++) this.#cells.write(row[names[i]]);
   }
 
   #writeHeader(): void {
@@ -67,6 +97,7 @@ class CsvEncoder implements Encoder {
       if (this.#names.length === MAX_COLUMNS) throw new KindlingError(`Cannot save over ${MAX_COLUMNS} columns as CSV`);
       this.#known.add(name);
       this.#widths.set(this.#rows, this.#names.push(name));
+      this.#isPositional &&= name === `_${this.#names.length}`;
       if (this.#rows > 0) this.convert = this.#widen;
     }
   }

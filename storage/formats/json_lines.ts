@@ -3,6 +3,9 @@ import type { Chunk, Source } from "./format.ts";
 import { type LineReader, readLines } from "./lines.ts";
 import { withColumns } from "./partition_folders.ts";
 
+/** A number that no writer spells so, to stand for `NaN` while a line is parsed. */
+const NAN = "0.0E-0000";
+
 /** Reads a JSON value from each line that is not blank. */
 export function readJsonLines(source: Source): Steps<Chunk> {
   return readLines(source, function* (lines: string[], reader: LineReader): Steps<never, unknown[]> {
@@ -25,7 +28,7 @@ function parseFrom(lines: string[], index: number, records: unknown[]): { index:
     try {
       records.push(parseLine(line));
     } catch (error) {
-      if (line.trim() === "") continue;
+      if (line.trim() === "" || addNonFinite(line, records)) continue;
       const hint = /^\s*[[{]\s*$/.test(line) ? ". JSON Lines has a whole value on each line" : "";
       return { index, cause: (error as Error).message.replace(/ \(line 1 column \d+\)$/, "") + hint };
     }
@@ -34,6 +37,24 @@ function parseFrom(lines: string[], index: number, records: unknown[]): { index:
 
 function parseLine(line: string): unknown {
   return hasLongDigits(line) ? JSON.parse(line, keepDigits as Parameters<JSON["parse"]>[1]) : JSON.parse(line);
+}
+
+/** Adds a line that is JSON but for `NaN`, `Infinity` or `-Infinity`, which Python writes and Spark reads. */
+function addNonFinite(line: string, records: unknown[]): boolean {
+  if (!/NaN|Infinity/.test(line)) return false;
+  let isInString = false;
+  const json = line.replace(/\\.|"|(?<![\w.+-])(?:NaN|-?Infinity)(?![\w.])/g, (token) => {
+    if (token === '"') isInString = !isInString;
+    return isInString ? token : token.replace("NaN", NAN).replace("Infinity", "1e999");
+  });
+  const revive = (key: string, value: unknown, context: { source: string }): unknown =>
+    context.source === NAN ? NaN : keepDigits(key, value, context);
+  try {
+    records.push(JSON.parse(json, revive as Parameters<JSON["parse"]>[1]));
+    return true;
+  } catch {
+    return false;
+  }
 }
 
 /** Whether 16 digits stand in a row, other than after a point or a quote. Such a run covers one of every 16th place. */

@@ -1,6 +1,7 @@
 import { Buffer } from "node:buffer";
 import { DamagedDataError, KindlingError } from "../../core/errors.ts";
 import { loadHyparquet, loadHyparquetCompressors } from "../../deps.ts";
+import { setOwn } from "../../serde/batch.ts";
 import { copyValue } from "../../serde/copy.ts";
 import { readAll } from "../files/file_system.ts";
 import { resultOf, type Steps, wait } from "../files/steps.ts";
@@ -65,7 +66,9 @@ function fresh(value: unknown): unknown {
   if (value instanceof Date) return new Date(value);
   if (Array.isArray(value)) return value.map(fresh);
   if (value.constructor !== Object) return copyValue(value);
-  return Object.fromEntries(Object.entries(value).map(([name, item]) => [name, fresh(item)]));
+  const copy = {};
+  for (const name in value) setOwn(copy, name, fresh((value as Record<string, unknown>)[name]));
+  return copy;
 }
 
 function* readParquet(source: Source, library: Hyparquet, compressors: ReadOptions["compressors"]): Steps<Chunk> {

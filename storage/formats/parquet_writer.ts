@@ -5,6 +5,7 @@ import { Buffer } from "node:buffer";
 import { gzipSync, zstdCompressSync } from "node:zlib";
 import { KindlingError } from "../../core/errors.ts";
 import { loadHyparquetWriter } from "../../deps.ts";
+import type { Batch } from "../../serde/batch.ts";
 import type { Encoder, Encoding, Sink } from "./format.ts";
 import { toJson } from "./json_text.ts";
 import { batchesIn, ObjectEncoder } from "./object.ts";
@@ -35,14 +36,22 @@ function columnData({ name, kind, hasNegativeZero }: ColumnType, values: unknown
   const sample = values.slice(0, 4000);
   if (kind !== "string" || new Set(sample).size < sample.length / 2) return { name, data: values };
   // A dictionary is no use here. Then the library encodes each string alone, which is several times slower than this.
-  const text = values.join("");
-  const { buffer, byteOffset, length } = Buffer.from(text);
-  if (length > text.length) return { name, data: values };
+  return { name, data: encodeAll(values as (string | null)[]), encoding: "PLAIN", statistics: false };
+}
+
+/** Strings as UTF-8, in views of one buffer. */
+function encodeAll(texts: (string | null)[]): (Uint8Array | null)[] {
+  let joined = texts.join("");
+  const isAscii = Buffer.byteLength(joined) === joined.length;
+  // The lone surrogates of two neighbours must not become one character.
+  if (!isAscii) joined = texts.map((text) => text?.toWellFormed()).join("");
+  const { buffer, byteOffset } = Buffer.from(joined);
   let end = byteOffset;
-  const views = (values as (string | null)[]).map((value) => {
-    return value === null ? null : new Uint8Array(buffer, (end += value.length) - value.length, value.length);
+  return texts.map((text) => {
+    if (text === null) return null;
+    const length = isAscii ? text.length : Buffer.byteLength(text);
+    return new Uint8Array(buffer, (end += length) - length, length);
   });
-  return { name, data: views, encoding: "PLAIN", statistics: false };
 }
 
 class ParquetEncoder implements Encoder {
@@ -106,18 +115,29 @@ class ParquetEncoder implements Encoder {
   }
 }
 
+/** Adds a batch's records to each column's values. */
+function gather(batch: Batch, columns: ColumnType[], values: unknown[][]): void {
+  for (let row = 0; row < batch.length; row++) {
+    const record = batch.get(row) as Record<string, unknown>;
+    // Most records have the columns in order, and then `for in` is much faster than a look-up by name.
+    let i = 0;
+    for (const name in record) {
+      if (i === columns.length || name !== columns[i].name) break;
+      values[i].push(cellOf(columns[i++].kind, record[name]));
+    }
+    for (; i < columns.length; i++) {
+      const { name, kind } = columns[i];
+      values[i].push(Object.hasOwn(record, name) ? cellOf(kind, record[name]) : null);
+    }
+  }
+}
+
 /** The records of an object file as columns, a row group at a time. */
 function* rowGroups(path: string, columns: ColumnType[]): Generator<unknown[][]> {
   let values = columns.map((): unknown[] => []);
   let bytes = 0;
   for (const batch of batchesIn(path)) {
-    for (let row = 0; row < batch.length; row++) {
-      const record = batch.get(row) as Record<string, unknown>;
-      for (let i = 0; i < columns.length; i++) {
-        const { name, kind } = columns[i];
-        values[i].push(Object.hasOwn(record, name) ? cellOf(kind, record[name]) : null);
-      }
-    }
+    gather(batch, columns, values);
     bytes += batch.bytes + 8 * batch.length * columns.length;
     if (bytes < GROUP_BYTES && values[0].length < GROUP_ROWS) continue;
     yield values;

@@ -1,11 +1,13 @@
 // Between records and the rows of a table, for CSV and Parquet.
 
 import { compile } from "../../core/compile.ts";
+import { setOwn } from "../../serde/batch.ts";
 
 /** The most columns that a saved table may have. */
 export const MAX_COLUMNS = 16_384;
 
 const MAX_COMPILED_COLUMNS = 500;
+const POSITIONS: string[] = [];
 const builders = new Map<string, unknown>();
 
 /** Builds a record from `values`, or from row `row` of each of them. */
@@ -43,5 +45,7 @@ export function isStruct(value: unknown): value is Record<string, unknown> {
 export function asRow(record: unknown, names: readonly string[] = []): Record<string, unknown> {
   if (isStruct(record)) return record;
   if (!Array.isArray(record)) return { [names[0] ?? "value"]: record };
-  return Object.fromEntries(record.map((item, i) => [names[i] ?? `_${i + 1}`, item]));
+  const row = {};
+  for (let i = 0; i < record.length; i++) setOwn(row, names[i] ?? (POSITIONS[i] ??= `_${i + 1}`), record[i]);
+  return row;
 }
