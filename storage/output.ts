@@ -4,8 +4,9 @@ import { committerOf, type Staging } from "./files/commit.ts";
 import { absolutePath } from "./files/paths.ts";
 import type { Encoding } from "./formats/format.ts";
 import { checkOptions, OUTPUT_RULES, type OutputOptions } from "./formats/options.ts";
+import type { SeenType } from "./formats/parquet_schema.ts";
 import type { PartResult, PartWriter } from "./formats/part_writer.ts";
-import type { TaskIo } from "./input.ts";
+import type { InputPartition, TaskIo } from "./input.ts";
 
 export type { PartResult, PartWriter };
 export type { CsvSaveOptions, OutputOptions, ParquetSaveOptions, ParquetType, SaveOptions } from "./formats/options.ts";
@@ -18,26 +19,39 @@ export interface SaveSpec {
   format: OutputFormat;
   options: OutputOptions;
   staging: Staging;
+  /** The columns that every Parquet part is to have, once they are known. */
+  schema?: SeenType[];
+}
+
+/** Parts that must be written again. */
+export interface Rewrite {
+  spec: SaveSpec;
+  partitions: number[];
+  /** Each partition's staged Parquet files. Absent where they can't be read, so that it must be computed again. */
+  inputs?: InputPartition[];
 }
 
 /** The driver's side of a save. */
 export interface Save {
   spec: SaveSpec;
+  /** What it takes for the parts to agree on their columns, as other readers of Parquet need. Undefined if they do. */
+  reconcile(parts: PartResult[]): Promise<Rewrite | undefined>;
   /** Publishes one attempt's result for each partition, and discards what any other attempt wrote or still writes. */
   commit(parts: PartResult[]): Promise<void>;
   /** Discards all that was written, and leaves the target as it was. */
   abort(): Promise<void>;
 }
 
-const ENCODINGS: Record<OutputFormat, (options: OutputOptions) => Promise<Encoding>> = {
+const ENCODINGS: Record<OutputFormat, (spec: SaveSpec) => Promise<Encoding>> = {
   async text(): Promise<Encoding> {
     const { lineEncoding, textOf } = await import("./formats/text.ts");
     return lineEncoding(textOf);
   },
   jsonLines: async () =>
     (await import("./formats/text.ts")).lineEncoding((await import("./formats/json_text.ts")).toJson),
-  csv: async (options) => (await import("./formats/csv_writer.ts")).csvEncoding(options),
-  parquet: async (options) => (await import("./formats/parquet_writer.ts")).parquetEncoding(options),
+  csv: async ({ options }) => (await import("./formats/csv_writer.ts")).csvEncoding(options),
+  parquet: async ({ options, schema }) =>
+    (await import("./formats/parquet_writer.ts")).parquetEncoding(options, schema),
   object: async () => (await import("./formats/object.ts")).objectEncoding,
 };
 
@@ -49,8 +63,11 @@ export async function beginSave(path: string | URL, format: OutputFormat, option
   const committer = await committerOf(target);
   const { manifestText } = await import("./formats/manifest.ts");
   const staging = await committer.begin(target, copied.overwrite ?? false);
+  const spec = { format, options: copied, staging };
   return {
-    spec: { format, options: copied, staging },
+    spec,
+    reconcile: async (parts) =>
+      format === "parquet" ? (await import("./parquet_parts.ts")).reconcile(spec, parts) : undefined,
     async commit(parts: PartResult[]): Promise<void> {
       const files = parts.flatMap((part) => part.files);
       try {
@@ -69,7 +86,7 @@ export async function beginSave(path: string | URL, format: OutputFormat, option
 export async function openPart(spec: SaveSpec, partition: number, io: TaskIo): Promise<PartWriter> {
   const { format, options, staging } = spec;
   const { PartWriter } = await import("./formats/part_writer.ts");
-  const encoding = await ENCODINGS[format](options);
+  const encoding = await ENCODINGS[format](spec);
   const attempt = await (await committerOf(staging.target)).attempt(staging, io);
   const { compression, partitionBy = [] } = options;
   return new PartWriter(attempt, encoding, io.metrics, {

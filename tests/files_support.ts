@@ -12,6 +12,21 @@ import {
 } from "../storage/input.ts";
 import { beginSave, openPart, type OutputFormat, type OutputOptions, type SaveSpec } from "../storage/output.ts";
 
+/** Records that each show only some of their table's types. */
+export const SPARSE_ROWS: Record<string, unknown>[] = [
+  { id: 0, key: "a/b", list: [], struct: {}, empty: {}, never: null },
+  { id: 1, key: 7n, list: [[]], struct: { a: null }, late: null, odd: [1] },
+  { id: 2, key: null, late: new Date(5), list: [[-0]], struct: { b: "x" }, odd: new Set([2]) },
+  { id: 3, key: new Date(0), struct: { a: true } },
+];
+
+/** Those records as Parquet gives them back. */
+export const FILLED_ROWS: Record<string, unknown>[] = SPARSE_ROWS.map(({ struct, odd, ...row }) => ({
+  ...{ list: null, empty: null, never: null, late: null, ...row },
+  struct: { a: null, b: null, ...struct as object },
+  odd: odd ? [...odd as number[]] : null,
+}));
+
 /** A temporary folder, removed at the end of its scope. */
 export class Folder implements Disposable {
   readonly root = Deno.realPathSync(Deno.makeTempDirSync({ prefix: "kindling-files-" }));

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
+import { loadHyparquet } from "../deps.ts";
 import { SparkContext, TaskContext } from "../mod.ts";
-import { Folder } from "./files_support.ts";
+import { FILLED_ROWS, Folder, SPARSE_ROWS } from "./files_support.ts";
 
 const rows = Array.from({ length: 500 }, (_, id) => ({ id, text: ["=a", 'b,\n"c"', "é"][id % 3], odd: id % 2 === 1 }));
 
@@ -25,6 +26,33 @@ for (const master of ["local[2]", "local-cluster[2]"]) {
       assert.deepEqual(await sc.wholeTextFiles(path).collect(), [[path, "x\n"]]);
       assert.deepEqual(await sc.binaryFiles(path).collect(), [[path, new Uint8Array([120, 10])]]);
     });
+
+    await t.step(
+      "Parquet parts share one schema, though each sees only some of it, and are computed once",
+      async () => {
+        using folder = new Folder();
+        const path = folder.path("out");
+        await sc.parallelize(SPARSE_ROWS, 5).map((row) => {
+          Deno.writeTextFileSync(path + row.id, "", { createNew: true });
+          return row;
+        }).saveAsParquet(path, { partitionBy: "key" });
+        assert.deepEqual(await sc.parquet(path).sortBy(({ id }) => id).collect(), FILLED_ROWS);
+        const { parquetMetadata } = await loadHyparquet();
+        const schemas = (await sc.binaryFiles(path).values().collect()).map((bytes) =>
+          parquetMetadata(bytes.buffer as ArrayBuffer).schema
+        );
+        assert.equal(schemas.length, 4);
+        for (const schema of schemas) assert.deepEqual(schema, schemas[0]);
+
+        const deep = [{ a: { at: new Date(0), b: {} } }, { a: { at: null, b: { c: 1 } } }];
+        await sc.parallelize(deep, 2).saveAsParquet(folder.path("deep"));
+        assert.deepEqual(await sc.parquet(folder.path("deep")).first(), { a: { at: new Date(0), b: { c: null } } });
+
+        const mixed = sc.parallelize([{ a: 1 }, { a: "x" }], 2);
+        await assert.rejects(mixed.saveAsParquet(path, { overwrite: true }), /column "a".*both double and string/);
+        assert.equal(await sc.parquet(path).count(), 4);
+      },
+    );
 
     await t.step("bad input fails by name, or goes to onError once", async () => {
       using folder = new Folder();

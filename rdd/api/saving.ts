@@ -1,3 +1,4 @@
+import type { InputPartition } from "../../storage/input.ts";
 import type {
   CsvSaveOptions,
   OutputFormat,
@@ -7,8 +8,17 @@ import type {
   SaveOptions,
 } from "../../storage/output.ts";
 import { type ActionOptions, ActionRun } from "../graph/action_run.ts";
-import { nodeOf, type RddNode } from "../graph/node.ts";
+import type { Engine } from "../graph/engine.ts";
+import { nodeOf, RddNode } from "../graph/node.ts";
 import { RddNumeric } from "./numeric.ts";
+
+function stagedSource(engine: Engine, partitions: InputPartition[]): RddNode {
+  return new RddNode(engine, {
+    name: "staged parts",
+    op: { kind: "files", format: "parquet", partitions, options: {} },
+    link: () => ({ numPartitions: partitions.length, dependencies: [] }),
+  });
+}
 
 async function save(
   node: RddNode,
@@ -23,6 +33,14 @@ async function save(
   let parts: PartResult[];
   try {
     parts = (await run.job<PartResult>({ kind: "save", save: save.spec })).flat();
+    const rewrite = await save.reconcile(parts);
+    if (rewrite) {
+      const { spec, partitions, inputs } = rewrite;
+      const target = { node: inputs ? stagedSource(node.engine, inputs) : node, partitions, ahead: true };
+      (await run.job<PartResult>({ kind: "save", save: spec }, target)).forEach(([part], i) =>
+        parts[partitions[i]] = part
+      );
+    }
   } catch (error) {
     await save.abort().catch(() => {}); // The job's error is the one that explains.
     throw error;

@@ -24,6 +24,8 @@ export interface StagedFile {
   size: number;
   /** What the committer needs to publish it. */
   ticket: string;
+  /** Where any executor can read it until the commit, if anywhere. */
+  path?: string;
 }
 
 /** One task attempt's side of a save. */

@@ -60,7 +60,7 @@ function attempt({ target, area }: Staging): Attempt {
   return {
     directory,
     stage: (files) =>
-      Promise.try(() => files.map(({ name, path }) => ({ name, size: Deno.statSync(path).size, ticket: path }))),
+      Promise.try(() => files.map(({ name, path }) => ({ name, size: Deno.statSync(path).size, ticket: path, path }))),
     discard: () => Promise.try(removeIfPresent, directory),
   };
 }

@@ -2,6 +2,7 @@ import type { Batch } from "../../serde/batch.ts";
 import type { ByteReader, FileInfo } from "../files/file_system.ts";
 import type { Steps } from "../files/steps.ts";
 import type { InputOptions } from "./options.ts";
+import type { SeenType } from "./parquet_schema.ts";
 
 /** Some fresh records. */
 export type Chunk = unknown[] | Batch;
@@ -57,4 +58,6 @@ export interface Encoding {
   flushBytes: number;
   /** Whether a partition without records gets no file. */
   omitsEmpty?: boolean;
+  /** For a format whose parts must agree on their columns' types: those of this part. */
+  schema?(): SeenType[];
 }

@@ -6,7 +6,6 @@ import { copyValue } from "../../serde/copy.ts";
 import { readAll } from "../files/file_system.ts";
 import { resultOf, type Steps, wait } from "../files/steps.ts";
 import type { Chunk, Read, Source } from "./format.ts";
-import { COLUMNS_KEY } from "./parquet_schema.ts";
 import { withColumns } from "./partition_folders.ts";
 import { recordBuilder } from "./rows.ts";
 
@@ -44,10 +43,9 @@ function sliceRows(group: RowGroup, names: string[]): number {
 async function readColumns(
   { parquetRead }: Hyparquet,
   options: ReadOptions & { rowStart: number; rowEnd: number; columns: string[] },
-  names: string[],
 ): Promise<unknown[][]> {
   const { rowStart, rowEnd } = options;
-  const columns = new Map(names.map((name) => [name, new Array(rowEnd - rowStart).fill(null)]));
+  const columns = new Map(options.columns.map((name) => [name, new Array(rowEnd - rowStart).fill(null)]));
   const pieces: Parameters<NonNullable<ReadOptions["onChunk"]>>[0][] = [];
   if (options.columns.length > 0) await parquetRead({ ...options, onChunk: (piece) => pieces.push(piece) });
   for (const { columnName, columnData, rowStart: first } of pieces) {
@@ -87,17 +85,14 @@ function* readParquet(source: Source, library: Hyparquet, compressors: ReadOptio
     library.parquetMetadataAsync({ byteLength, slice }, { initialFetchSize: 64 * 1024 }).catch(named),
   );
   for (const element of metadata.schema) if (element.converted_type === "ENUM") element.converted_type = "UTF8";
-  const stored = library.parquetSchema(metadata).children.map(({ element }) => element.name);
-  const noted = metadata.key_value_metadata?.find(({ key }) => key === COLUMNS_KEY)?.value;
-  const all: string[] = noted ? JSON.parse(noted) : stored;
+  const all = library.parquetSchema(metadata).children.map(({ element }) => element.name);
   const unknown = options.columns?.find((name) => !all.includes(name) && !folders.some(([folder]) => folder === name));
   if (unknown !== undefined) {
     throw new KindlingError(`${path} has no column "${unknown}". Its columns are ${JSON.stringify(all)}`);
   }
-  const names = options.columns?.filter((name) => all.includes(name)) ?? all;
-  const columns = names.filter((name) => stored.includes(name));
+  const columns = options.columns?.filter((name) => all.includes(name)) ?? all;
   const folderColumns = folders.filter(([name]) => options.columns?.includes(name) ?? true);
-  const build = recordBuilder("columns", names, names.map((_, i) => i));
+  const build = recordBuilder("columns", columns, columns.map((_, i) => i));
 
   for (const group of metadata.row_groups.filter((group) => isIn(source, group))) {
     const file = library.cachedAsyncBuffer({ byteLength, slice }, { minSize: 0 });
@@ -106,7 +101,7 @@ function* readParquet(source: Source, library: Hyparquet, compressors: ReadOptio
     for (let rowStart = 0; rowStart < rows; rowStart += step) {
       const count = Math.min(step, rows - rowStart);
       const values = yield* wait(
-        readColumns(library, { ...shared, rowStart, rowEnd: rowStart + count }, names).catch(named),
+        readColumns(library, { ...shared, rowStart, rowEnd: rowStart + count }).catch(named),
       );
       for (let first = 0; first < count; first += CHUNK_ROWS) {
         const records: unknown[] = [];

@@ -1,11 +1,8 @@
-// The Parquet types of JavaScript values. A type never depends on a value's size, so all parts of a save agree.
+// The Parquet types of JavaScript values. A type never depends on a value's size, so parts can be merged.
 
 import { KindlingError } from "../../core/errors.ts";
 import type { ParquetType } from "./options.ts";
-import { isStruct } from "./rows.ts";
-
-/** The key, in a file's metadata, of all its columns' names. A column of nothing but nulls is only named there. */
-export const COLUMNS_KEY = "kindling.columns";
+import { isStruct, MAX_COLUMNS } from "./rows.ts";
 
 const MAX_FIELDS = 1000;
 const MAX_DEPTH = 32;
@@ -32,6 +29,13 @@ const LEAVES: Record<ParquetType, Omit<SchemaElement, "name">> = {
 };
 
 type Kind = ParquetType | "list" | "struct";
+
+/** What has been seen of a column, as plain data. */
+export interface SeenType {
+  name: string;
+  kind?: Kind;
+  children: SeenType[];
+}
 
 function kindOf(value: unknown): Kind {
   if (typeof value === "string") return "string";
@@ -76,29 +80,52 @@ export class ColumnType {
       if (typeof value === "bigint" ? this.declared === "int64" : fits(this.declared, value)) return;
       throw this.#refuse(`${Deno.inspect(value)}, which is not ${this.declared}`);
     }
-    if (kind === "json" || depth > MAX_DEPTH || this.#children.size > MAX_FIELDS) top.kind = "json";
-    else if ((this.kind ??= kind) !== kind) {
-      throw this.#refuse(`both ${this.kind} and ${kind} values. Convert them, or give it the type "json" in { types }`);
-    } else if (kind === "list") {
+    if (!this.#admit(kind, depth)) return;
+    if (kind === "list") {
       const element = this.#child("element");
       for (const item of value as unknown[]) element.see(item, depth + 1);
     } else if (kind === "struct") {
-      for (const [name, item] of Object.entries(value)) this.#child(name).see(item, depth + 1);
+      for (const name of Object.keys(value)) this.#child(name).see((value as Record<string, unknown>)[name], depth + 1);
     }
+  }
+
+  /** Takes into account what another part has seen. */
+  merge({ kind, children }: SeenType, depth = 0): void {
+    if (kind === undefined || this.#top.kind === "json" || !this.#admit(kind, depth)) return;
+    for (const child of children) this.#child(child.name).merge(child, depth + 1);
+  }
+
+  /** What has been seen so far. */
+  seen(): SeenType {
+    const children = this.kind === "json" ? [] : [...this.#children.values()].map((child) => child.seen());
+    return { name: this.name, kind: this.kind, children };
+  }
+
+  /** Whether it is saved as JSON. Parquet has no struct without fields, but another part may yet show some. */
+  get isJson(): boolean {
+    const children = [...this.#children.values()];
+    return this.kind === "json" || (this.kind === "struct" && children.length === 0) || children.some((c) => c.isJson);
   }
 
   /** The column's part of the schema, once all values have been seen. */
   elements(): SchemaElement[] {
     const { name, kind = "string" } = this;
     const self = { name, repetition_type: "OPTIONAL" as const };
-    // Parquet has no struct without fields.
-    if (kind === "struct" && this.#children.size === 0) this.#top.kind = "json";
-    const children = kind === "json" ? [] : [...this.#children.values()].flatMap((child) => child.elements());
-    if (this.#top.kind === "json") return [{ ...self, ...LEAVES.json }];
+    if (this.isJson) return [{ ...self, ...LEAVES.json }];
+    const children = [...this.#children.values()].flatMap((child) => child.elements());
     if (kind === "struct") return [{ ...self, num_children: this.#children.size }, ...children];
     if (kind !== "list") return [{ ...self, ...LEAVES[kind] }];
     const repeated = { name: "list", repetition_type: "REPEATED" as const, num_children: 1 };
     return [{ ...self, converted_type: "LIST", num_children: 1 }, repeated, ...children];
+  }
+
+  /** Notes a kind of value. Gives false if that makes the column JSON. */
+  #admit(kind: Kind, depth: number): boolean {
+    if (kind === "json" || depth > MAX_DEPTH || this.#children.size > MAX_FIELDS) this.#top.kind = "json";
+    else if ((this.kind ??= kind) !== kind) {
+      throw this.#refuse(`both ${this.kind} and ${kind} values. Convert them, or give it the type "json" in { types }`);
+    }
+    return this.#top.kind !== "json";
   }
 
   #child(name: string): ColumnType {
@@ -109,5 +136,47 @@ export class ColumnType {
 
   #refuse(what: string): KindlingError {
     return new KindlingError(`Cannot save the column "${this.#top.name}" as Parquet: it holds ${what}`);
+  }
+}
+
+/** The columns of a save, in the order in which they were first seen. */
+export class TableType {
+  #columns = new Map<string, ColumnType>();
+
+  /** `types` are those that the user declared. */
+  constructor(private readonly types: Readonly<Record<string, ParquetType>> = {}) {}
+
+  /** Takes a record into account. */
+  see(row: Record<string, unknown>): void {
+    for (const name in row) this.#column(name).see(row[name]);
+  }
+
+  /** Takes into account what another part has seen. */
+  merge(seen: SeenType[]): void {
+    for (const column of seen) this.#column(column.name).merge(column);
+  }
+
+  /** What has been seen so far. */
+  seen(): SeenType[] {
+    return this.columns().map((column) => column.seen());
+  }
+
+  /** All the columns, those that are only declared included. */
+  columns(): ColumnType[] {
+    for (const name of Object.keys(this.types)) this.#column(name);
+    return [...this.#columns.values()];
+  }
+
+  #column(name: string): ColumnType {
+    let column = this.#columns.get(name);
+    if (column) return column;
+    if (this.#columns.size === MAX_COLUMNS) {
+      throw new KindlingError(`Cannot save over ${MAX_COLUMNS} columns as Parquet. Put such data in one property`);
+    }
+    this.#columns.set(
+      name,
+      column = new ColumnType(name, Object.hasOwn(this.types, name) ? this.types[name] : undefined),
+    );
+    return column;
   }
 }

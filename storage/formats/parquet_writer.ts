@@ -10,8 +10,8 @@ import type { Encoder, Encoding, Sink } from "./format.ts";
 import { toJson } from "./json_text.ts";
 import { batchesIn, ObjectEncoder } from "./object.ts";
 import type { ParquetSaveOptions } from "./options.ts";
-import { COLUMNS_KEY, ColumnType } from "./parquet_schema.ts";
-import { asRow, MAX_COLUMNS } from "./rows.ts";
+import { type ColumnType, type SeenType, TableType } from "./parquet_schema.ts";
+import { asRow } from "./rows.ts";
 
 type Library = Awaited<ReturnType<typeof loadHyparquetWriter>>;
 type ColumnData = Parameters<InstanceType<Library["ParquetWriter"]>["write"]>[0]["columnData"][number];
@@ -56,9 +56,13 @@ function encodeAll(texts: (string | null)[]): (Uint8Array | null)[] {
 
 class ParquetEncoder implements Encoder {
   #draft: ObjectEncoder;
-  #columns = new Map<string, ColumnType>();
 
-  constructor(sink: Sink, private readonly options: ParquetSaveOptions, private readonly library: Library) {
+  constructor(
+    sink: Sink,
+    private readonly table: TableType,
+    private readonly options: ParquetSaveOptions,
+    private readonly library: Library,
+  ) {
     this.#draft = new ObjectEncoder(sink);
   }
 
@@ -66,7 +70,7 @@ class ParquetEncoder implements Encoder {
     const row = asRow(record);
     // First, since it refuses what is not data.
     const grown = this.#draft.add(row);
-    for (const name in row) (this.#columns.get(name) ?? this.#addColumn(name)).see(row[name]);
+    this.table.see(row);
     return grown;
   }
 
@@ -79,10 +83,7 @@ class ParquetEncoder implements Encoder {
   }
 
   convert(from: string, to: Sink): void {
-    for (const name of Object.keys(this.options.types ?? {})) if (!this.#columns.has(name)) this.#addColumn(name);
-    // Other parts may have found a type for a column of nulls. Readers accept a missing column, but not another type.
-    const typed = [...this.#columns.values()].filter(({ kind }) => kind !== undefined);
-    const columns = typed.length > 0 ? typed : [...this.#columns.values()];
+    const columns = this.table.columns();
     if (columns.length === 0) throw new KindlingError("Cannot save records that have no columns as Parquet");
     const bytes = new this.library.ByteWriter();
     const writer = new this.library.ParquetWriter({
@@ -90,7 +91,6 @@ class ParquetEncoder implements Encoder {
       schema: [{ name: "root", num_children: columns.length }, ...columns.flatMap((column) => column.elements())],
       codec: CODECS[this.options.compression ?? "snappy"],
       compressors,
-      kvMetadata: [{ key: COLUMNS_KEY, value: JSON.stringify([...this.#columns.keys()]) }],
     });
     const drain = (): void => {
       to(bytes.getBytes());
@@ -103,31 +103,22 @@ class ParquetEncoder implements Encoder {
     writer.finish();
     drain();
   }
-
-  #addColumn(name: string): ColumnType {
-    if (this.#columns.size === MAX_COLUMNS) {
-      throw new KindlingError(`Cannot save over ${MAX_COLUMNS} columns as Parquet. Put such data in one property`);
-    }
-    const { types = {} } = this.options;
-    const column = new ColumnType(name, Object.hasOwn(types, name) ? types[name] : undefined);
-    this.#columns.set(name, column);
-    return column;
-  }
 }
 
 /** Adds a batch's records to each column's values. */
 function gather(batch: Batch, columns: ColumnType[], values: unknown[][]): void {
+  const kinds = columns.map(({ kind, isJson }) => isJson ? "json" : kind);
   for (let row = 0; row < batch.length; row++) {
     const record = batch.get(row) as Record<string, unknown>;
     // Most records have the columns in order, and then `for in` is much faster than a look-up by name.
     let i = 0;
     for (const name in record) {
       if (i === columns.length || name !== columns[i].name) break;
-      values[i].push(cellOf(columns[i++].kind, record[name]));
+      values[i].push(cellOf(kinds[i++], record[name]));
     }
     for (; i < columns.length; i++) {
-      const { name, kind } = columns[i];
-      values[i].push(Object.hasOwn(record, name) ? cellOf(kind, record[name]) : null);
+      const { name } = columns[i];
+      values[i].push(Object.hasOwn(record, name) ? cellOf(kinds[i], record[name]) : null);
     }
   }
 }
@@ -147,8 +138,22 @@ function* rowGroups(path: string, columns: ColumnType[]): Generator<unknown[][]>
   if (values[0].length > 0) yield values;
 }
 
-/** Writes Parquet. An empty partition gets no file, since a file without columns would mislead other readers. */
-export async function parquetEncoding(options: ParquetSaveOptions): Promise<Encoding> {
+/**
+ * Writes Parquet, with at least the columns of `schema`.
+ * An empty partition gets no file, since a file without columns would mislead other readers.
+ */
+export async function parquetEncoding(options: ParquetSaveOptions, schema: SeenType[] = []): Promise<Encoding> {
   const library = await loadHyparquetWriter();
-  return { open: (sink) => new ParquetEncoder(sink, options, library), flushBytes: Infinity, omitsEmpty: true };
+  // A column of the folders is in no file, even if its type is declared.
+  const folders = [options.partitionBy ?? []].flat();
+  const table = new TableType(
+    Object.fromEntries(Object.entries(options.types ?? {}).filter(([name]) => !folders.includes(name))),
+  );
+  table.merge(schema);
+  return {
+    open: (sink) => new ParquetEncoder(sink, table, options, library),
+    flushBytes: Infinity,
+    omitsEmpty: true,
+    schema: () => table.seen(),
+  };
 }

@@ -8,11 +8,14 @@ import type { Codec } from "../files/compression.ts";
 import { FileAppender } from "../local_file.ts";
 import type { Encoder, Encoding } from "./format.ts";
 import type { FileNotes } from "./manifest.ts";
+import type { SeenType } from "./parquet_schema.ts";
 import { folderName, kindOf, type ValueKind } from "./partition_folders.ts";
 
 /** What one attempt wrote. It is plain data. */
 export interface PartResult {
   files: (StagedFile & { notes: FileNotes })[];
+  /** The types of a Parquet part's columns. */
+  schema?: SeenType[];
 }
 
 /** How a part's records are laid out in files. */
@@ -104,6 +107,7 @@ export class PartWriter {
       for (const { size } of staged) this.metrics.outputBytes += size;
       return {
         files: files.map(({ encoder, kinds }, i) => ({ ...staged[i], notes: { ...encoder.notes?.(), kinds } })),
+        schema: files.length > 0 ? this.encoding.schema?.() : undefined,
       };
     } catch (error) {
       await this.abort().catch(() => {});

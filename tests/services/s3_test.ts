@@ -1,37 +1,13 @@
 // Runs against a real MinIO server on loopback, which .ci/install_s3 provides.
 
 import assert from "node:assert/strict";
-import { setTimeout as sleep } from "node:timers/promises";
 import { loadAws4Fetch } from "../../deps.ts";
 import { SparkContext } from "../../mod.ts";
 import { connectS3 } from "../../storage/files/s3.ts";
 import { mapConcurrently } from "../../storage/files/steps.ts";
 import { beginSave } from "../../storage/output.ts";
-import { attempt, Folder, read, save } from "../files_support.ts";
-
-const keys = { accessKeyId: "kindling", secretAccessKey: crypto.randomUUID() };
-
-async function startMinio(folder: Folder) {
-  const listener = Deno.listen({ hostname: "127.0.0.1", port: 0 });
-  const address = `127.0.0.1:${listener.addr.port}`;
-  listener.close();
-  const child = new Deno.Command("minio", {
-    args: ["server", folder.path("data"), "--address", address, "--certs-dir", folder.path("certs"), "--quiet"],
-    env: {
-      MINIO_UPDATE: "off",
-      MINIO_CALLHOME_ENABLE: "off",
-      MINIO_BROWSER: "off",
-      MINIO_ROOT_USER: keys.accessKeyId,
-      MINIO_ROOT_PASSWORD: keys.secretAccessKey,
-    },
-    stdout: "null",
-    stderr: "null",
-  }).spawn();
-  const url = `http://${address}`;
-  const isReady = () => fetch(`${url}/minio/health/cluster`, { method: "HEAD" }).then(({ ok }) => ok, () => false);
-  for (let tries = 0; tries < 600 && !await isReady(); tries++) await sleep(100);
-  return Object.assign(child, { url });
-}
+import { attempt, FILLED_ROWS, Folder, read, save, SPARSE_ROWS } from "../files_support.ts";
+import { keys, startMinio } from "./minio.ts";
 
 /** Sets the variables for as long as its scope lasts. */
 function withVariables(variables: Record<string, string>): Disposable {
@@ -47,13 +23,7 @@ function withVariables(variables: Record<string, string>): Disposable {
 Deno.test("S3", async (t) => {
   using folder = new Folder();
   await using server = await startMinio(folder);
-  using _variables = withVariables({
-    AWS_ENDPOINT_URL_S3: server.url,
-    AWS_REGION: "us-east-1",
-    AWS_ACCESS_KEY_ID: keys.accessKeyId,
-    AWS_SECRET_ACCESS_KEY: keys.secretAccessKey,
-    AWS_SESSION_TOKEN: "",
-  });
+  using _variables = withVariables(server.variables);
   const s3 = await connectS3();
   await s3.call("PUT", "s3://bucket");
   const namesIn = async (path: string) => (await s3.listAll(path)).map((entry) => entry.path.slice(path.length + 1));
@@ -64,7 +34,7 @@ Deno.test("S3", async (t) => {
 
   await t.step("a listing of several pages, globs and odd keys", async () => {
     const numbers = Array.from({ length: 1010 }, (_, i) => String(10_000 + i));
-    await mapConcurrently(numbers, 8, (body) => s3.call("PUT", `s3://bucket/many/${body}`, { body }));
+    await mapConcurrently(numbers, 64, (body) => s3.call("PUT", `s3://bucket/many/${body}`, { body }));
     assert.deepEqual(await read("text", "s3://bucket/many/"), numbers);
     assert.deepEqual(await read("text", "s3://bucket/m*/1100[89]"), ["11008", "11009"]);
     const odd = "s3://bucket/odd/a b+c&d=é%20#(1)'.txt";
@@ -130,12 +100,22 @@ Deno.test("S3", async (t) => {
       assert.deepEqual(await sc.csv(`${root}/csv`, { types: { id: "number" } }).collect(), rows);
       assert.deepEqual(await sc.jsonLines(`${root}/json`).collect(), rows);
 
+      const counted = sc.accumulator(0);
+      await sc.parallelize(SPARSE_ROWS, 3).map((row) => (counted.add(1), row)).saveAsParquet(`${root}/sparse`, {
+        partitionBy: "key",
+      });
+      assert.deepEqual(await sc.parquet(`${root}/sparse`).sortBy(({ id }) => id).collect(), FILLED_ROWS);
+      assert.equal(counted.value, 4);
+
       sc.setCheckpointDir(`${root}/checkpoints`);
       const ids = rdd.map(({ id }) => id);
       ids.checkpoint();
       assert.equal(await ids.count(), 100);
       assert.ok(ids.isCheckpointed());
+      await sc.killExecutor((await sc.status()).executors[0].id);
       assert.equal(await ids.sum(), 4950);
+      assert.deepEqual(await namesIn(ids.getCheckpointFile()!), ["_SUCCESS", "part-00000", "part-00001", "part-00002"]);
+      assert.deepEqual(await read("object", ids.getCheckpointFile()!), rows.map(({ id }) => id));
       assert.equal(await openUploads(), 0);
     });
   }
