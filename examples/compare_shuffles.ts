@@ -1,14 +1,15 @@
 /**
- * Races the shuffle managers over several workloads and partition counts. Prints a table for each, and draws a chart.
+ * Races the shuffle managers over several workloads and partition counts. Prints a table, and draws a chart.
  *
  *     deno run -A examples/compare_shuffles.ts [RECORDS] [CHART.svg] [--partitions 8,200,1000] [--runs 3]
  * @module
  */
 import { parseArgs } from "node:util";
-import { compareShuffles, formatComparison, type RDD, type SparkContext } from "../mod.ts";
+import { compareShuffles, type RDD, type ShuffleName, type SparkContext } from "../mod.ts";
 import { drawChart, type Panel } from "./lib/chart.ts";
 
 const MAP_TASKS = 8;
+const shuffles: ShuffleName[] = ["hash", "hash-consolidated", "sort", "bypass"];
 
 const { values, positionals: [size = "500000", chart = "shuffles.svg"] } = parseArgs({
   allowPositionals: true,
@@ -29,20 +30,27 @@ const WORKLOADS: Record<string, (sc: SparkContext, partitions: number) => Promis
   "sortByKey, distinct keys": (sc, n) => pairs(sc, 2 ** 32).sortByKey(true, n).keys().stats(),
 };
 
+function printRow([workload, ...cells]: string[]): void {
+  const widths = ["Partitions", ...shuffles].map((heading) => Math.max(heading.length, 10));
+  console.log(`| ${[workload.padEnd(24), ...cells.map((cell, i) => cell.padStart(widths[i]))].join(" | ")} |`);
+}
+
+printRow(["Workload", "Partitions", ...shuffles]);
+printRow(["---", "--:", ...shuffles.map(() => "--:")]);
 const panels: Panel[][] = [];
 for (const [workload, job] of Object.entries(WORKLOADS)) {
   panels.push([]);
   for (const partitions of values.partitions.split(",").map(Number)) {
-    const rows = await compareShuffles((sc) => job(sc, partitions), {
-      shuffles: ["hash", "hash-consolidated", "sort", "bypass"],
-      runs,
-      progress: false,
-    });
-    console.log(`${workload}, ${partitions} partitions\n${formatComparison(rows)}\n`);
+    const rows = await compareShuffles((sc) => job(sc, partitions), { shuffles, runs, progress: false });
+    printRow([
+      workload,
+      String(partitions),
+      ...rows.map((row) => row.sameResult ? `${Math.round(row.millis)} ms` : "wrong"),
+    ]);
     panels.at(-1)!.push({ workload, partitions, rows });
   }
 }
 
 const subtitle = `${records.toLocaleString("en")} records from ${MAP_TASKS} map tasks; median of ${runs}`;
 await Deno.writeTextFile(chart, drawChart(panels, subtitle));
-console.log(`The chart is in ${chart}`);
+console.log(`\n${subtitle}. The chart is in ${chart}`);

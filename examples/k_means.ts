@@ -8,7 +8,7 @@ import { SparkContext } from "../mod.ts";
 
 type Point = { x: number; y: number };
 
-const CLOUDS: Point[] = [{ x: 0, y: 0 }, { x: 10, y: 2 }, { x: 4, y: 9 }];
+const CLOUDS: Point[] = [{ x: 1, y: 2 }, { x: 11, y: 4 }, { x: 5, y: 11 }];
 
 function distance(a: Point, b: Point): number {
   return Math.sqrt((a.x - b.x) ** 2 + (a.y - b.y) ** 2);
@@ -27,7 +27,7 @@ const points = sc.range(0, 90_000).map((n): Point => {
   return { x: x + radius * Math.cos(n), y: y + radius * Math.sin(n) };
 }).cache();
 
-let centres: Point[] = [{ x: 1, y: 1 }, { x: 3, y: 1 }, { x: 2, y: 3 }];
+let centres: Point[] = [{ x: 2, y: 3 }, { x: 4, y: 3 }, { x: 3, y: 5 }];
 for (let moved = Infinity; moved > 0.001;) {
   const means = await points.map((point) => [nearest(centres, point), { ...point, count: 1 }])
     .reduceByKey((a, b) => ({ x: a.x + b.x, y: a.y + b.y, count: a.count + b.count }))

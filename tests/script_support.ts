@@ -42,10 +42,11 @@ export class Project extends TempFolder {
     for (const [name, text] of Object.entries(files)) Deno.writeTextFileSync(join(this.path, name), text);
   }
 
-  /** Starts Deno, or another `program`. */
+  /** Starts Deno, or another `program`, as a process group of its own. */
   spawn(args: string[], { program = Deno.execPath(), input = "" } = {}): Deno.ChildProcess {
     const streams = { stdin: "piped", stdout: "piped", stderr: "piped" } as const;
-    const child = new Deno.Command(program, { args, cwd: this.path, env: this.env, ...streams }).spawn();
+    const options = { args, cwd: this.path, env: this.env, detached: true };
+    const child = new Deno.Command(program, { ...options, ...streams }).spawn();
     new Blob([input]).stream().pipeTo(child.stdin).catch(() => {});
     return child;
   }
