@@ -5,6 +5,7 @@ import { JobCancelledError, JobFailedError, KindlingError } from "../core/errors
 import type { EngineEvent } from "../core/events.ts";
 import type { Release } from "../core/execution.ts";
 import type { JobSpec } from "../core/lineage.ts";
+import { ClusterLauncher } from "./cluster/launcher.ts";
 import type { DriverConfig } from "./config.ts";
 import { DagScheduler } from "./dag_scheduler.ts";
 import { onExit } from "./exit_hooks.ts";
@@ -46,6 +47,7 @@ export function startDriver(config: DriverConfig): DriverApi {
 function createLauncher(config: DriverConfig, appDirectory: string): Launcher {
   const { master, settings, heapLimits, entries, createHost } = config;
   if (master.kind === "local-cluster") return new ProcessLauncher(config, appDirectory);
+  if (master.kind !== "local") return new ClusterLauncher(master.kind, config);
   const directory = join(appDirectory, "host");
   Deno.mkdirSync(directory);
   const setup = { hostId: "driver", directory, settings, heapLimits, threadEntry: entries.thread, createHost };
@@ -164,9 +166,9 @@ class Driver implements DriverApi, Actor<DriverMessage> {
 
   readonly #handlers: Handlers<DriverMessage> = {
     event: ({ event }) => this.#publish(event),
-    effects: ({ jobId, effects }) => {
+    effects: ({ jobId, effects, origin }) => {
       try {
-        this.#jobs.get(jobId)?.options?.onEffects(effects);
+        this.#jobs.get(jobId)?.options?.onEffects(effects, origin);
       } catch (cause) {
         this.#take(this.#jobs, jobId)?.reject(new JobFailedError(messageOf(cause), { cause }));
         this.#abort([jobId], "failed", { message: messageOf(cause) });

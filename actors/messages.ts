@@ -2,11 +2,11 @@
  * What the actors of the driver's process say to each other. `protocol.ts` has what crosses threads and processes.
  * @module
  */
-import type { Payload } from "../core/driver_api.ts";
+import type { EffectsOrigin, Payload } from "../core/driver_api.ts";
 import type { EngineEvent, TaskInfo } from "../core/events.ts";
 import type { BlockStatus, Release, TaskResult, TaskSpec } from "../core/execution.ts";
 import type { JobSpec, StagePlan } from "../core/lineage.ts";
-import type { HostInfo, HostLink } from "./launcher.ts";
+import type { FailedLaunch, HostInfo, HostLink } from "./launcher.ts";
 import type { Parcel } from "./parcels.ts";
 import type { BlockReport, FromHost, TaskEffects, TaskOutcome } from "./protocol.ts";
 import type { Thrown } from "./thrown.ts";
@@ -62,7 +62,7 @@ export interface ExecutorLost {
 /** Messages for the Driver. */
 export type DriverMessage = Readonly<
   | { type: "event"; event: EngineEvent }
-  | { type: "effects"; jobId: number; effects: unknown }
+  | { type: "effects"; jobId: number; effects: unknown; origin: EffectsOrigin }
   | { type: "jobEnded"; jobId: number; outcome: JobOutcome }
   | { type: "reply"; requestId: number; value?: unknown }
   | { type: "noExecutors"; failure: Failure }
@@ -112,5 +112,5 @@ export type BackendMessage = Readonly<
   | { type: "hostJoined"; info: HostInfo; link: HostLink }
   | { type: "fromHost"; hostId: string; message: FromHost }
   | { type: "hostLost"; hostId: string; reason: string }
-  | { type: "launchFailed"; reason: string }
+  | ({ type: "launchFailed"; reason: string } & FailedLaunch)
 >;

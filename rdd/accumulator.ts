@@ -4,6 +4,7 @@ import { SHIP } from "../serde/closure/hooks.ts";
 import { copyValue } from "../serde/copy.ts";
 import { sharedParts, syncFunction } from "./graph/captured.ts";
 import type { Engine } from "./graph/engine.ts";
+import { Total } from "./graph/total.ts";
 import type { SharedToken } from "./plan.ts";
 import { sum } from "./task/shared_variables.ts";
 
@@ -22,22 +23,22 @@ export class DriverAccumulator<T> implements Accumulator<T> {
   readonly id: number;
   readonly add: (update: T) => void;
   readonly #engine: Engine;
-  #value!: T;
+  #total!: Total<T>;
 
   constructor(engine: Engine, zero: T, merge?: (total: T, update: T) => T) {
     const addable = ["number", "bigint", "string"].includes(typeof zero);
     checkArgument(addable || merge !== undefined, "accumulator: without a merge function, the zero", "a number", zero);
     this.#engine = engine;
     this.id = engine.nextId();
-    const classes = collectClasses(() => this.#value = copyValue(zero));
+    const classes = collectClasses(() => this.#total = new Total(copyValue(zero), merge ?? sum as () => T));
     sharedParts.set(this, { engine, classes, merge: merge && [this.id, syncFunction("accumulator", merge)] });
-    this.add = (update) => void (this.#value = (merge ?? sum)(this.#value, copyValue(update)) as T);
-    engine.accumulators.set(this.id, new WeakRef(this.add as (update: unknown) => void));
+    this.add = (update) => this.#total.add(update);
+    engine.accumulators.set(this.id, new WeakRef(this.#total as Total));
     engine.cleaner.whenUnreachable(this, forgetter(engine, this.id));
   }
 
   get value(): T {
-    return this.#value;
+    return this.#total.value;
   }
 
   [SHIP](): SharedToken {

@@ -1,4 +1,5 @@
 import { checkArgument, checkOptionNames } from "../../core/arguments.ts";
+import type { EffectsOrigin } from "../../core/driver_api.ts";
 import { JobCancelledError } from "../../core/errors.ts";
 import { callSite } from "../../serde/closure/stack.ts";
 import { decodeFrame } from "../../serde/frame.ts";
@@ -9,6 +10,7 @@ import type { Checkpoint } from "./checkpoint.ts";
 import { planNodes } from "./job_plan.ts";
 import { type ClassSet, parentsFirst, type RddNode, uniteClasses } from "./node.ts";
 import { prepare } from "./prepare.ts";
+import type { Total } from "./total.ts";
 
 /** What every action takes as its last argument. */
 export interface ActionOptions {
@@ -24,6 +26,8 @@ export interface JobTarget {
   readonly partitions?: readonly number[];
   /** True for a look ahead, whose accumulator updates don't count. */
   readonly ahead?: boolean;
+  /** True if the answer does not depend on this job's results. */
+  readonly advisory?: boolean;
 }
 
 const capturedClasses = new WeakMap<ClassSet, Captured>();
@@ -36,6 +40,8 @@ export class ActionRun implements Disposable {
   readonly #signal: AbortSignal | undefined;
   /** The kept partitions whose accumulator updates have counted. */
   readonly #blocks = new Set<string>();
+  /** The accumulators that it has updated. */
+  readonly #totals = new Set<Total>();
   #failure: { error: unknown } | undefined;
 
   constructor(private readonly node: RddNode, private readonly name: string, options: ActionOptions = {}) {
@@ -60,7 +66,10 @@ export class ActionRun implements Disposable {
   }
 
   /** Runs a job, and gives each partition's results still encoded. */
-  async frames(action: Action, { node = this.node, partitions, ahead }: JobTarget = {}): Promise<Uint8Array[][]> {
+  async frames(
+    action: Action,
+    { node = this.node, partitions, ahead, advisory }: JobTarget = {},
+  ): Promise<Uint8Array[][]> {
     const own = capturedIn(action), count = await this.prepare(own, node), { engine } = node;
     const classes = await this.#shipClasses(uniteClasses([node.classes], own.flatMap(({ classes }) => classes)));
     await engine.settings.ready();
@@ -81,13 +90,17 @@ export class ActionRun implements Disposable {
       partitions: partitions ?? Array.from({ length: count }, (_, partition) => partition),
       action: { action, counted: !ahead } satisfies JobAction,
       actionId: this.#id,
+      advisory,
       repeatable: action.kind !== "foreach" && action.kind !== "foreachPartition",
-    }, { signal, onEffects: (effects) => this.#apply(effects as Effects, checkpoints) });
+    }, { signal, onEffects: (effects, origin) => this.#apply((effects ?? {}) as Effects, origin, checkpoints) });
 
     const held = [own, ...nodes.map(({ links, definition }) => [links, definition])];
     running.add(held);
     for (const checkpoint of checkpoints) checkpoint.enter();
-    const frames = await this.unlessCancelled(results).finally(() => {
+    const frames = await this.unlessCancelled(results).catch((error) => {
+      for (const checkpoint of checkpoints) checkpoint.forgetParts();
+      throw error;
+    }).finally(() => {
       for (const checkpoint of checkpoints) checkpoint.leave();
       running.delete(held);
     });
@@ -113,6 +126,7 @@ export class ActionRun implements Disposable {
     engine.actions.delete(this.#cancel);
     engine.driver.endAction(this.#id);
     engine.cleaner.nudge();
+    for (const total of this.#totals) total.settle(this);
   }
 
   readonly #cancel = (reason: string, cause?: unknown): void => {
@@ -128,15 +142,20 @@ export class ActionRun implements Disposable {
     return capturedClasses.get(classes);
   }
 
-  #apply({ updates, block, parts = [] }: Effects, checkpoints: readonly Checkpoint[]): void {
+  #apply({ updates, block, parts = [] }: Effects, origin: EffectsOrigin, checkpoints: readonly Checkpoint[]): void {
     for (const { checkpointId, partition, part } of parts) {
       checkpoints.find(({ id }) => id === checkpointId)?.record(partition, part);
     }
-    if (!updates || (block !== undefined && this.#blocks.has(block))) return;
+    const partition = block ?? origin.partition!;
+    if (origin.outdated && this.#blocks.has(partition)) return;
     if (block !== undefined) this.#blocks.add(block);
+    for (const total of this.#totals) total.withdraw(this, partition);
+    if (!updates) return;
     try {
       for (const [id, update] of decodeGraph(updates) as [number, unknown][]) {
-        this.node.engine.accumulators.get(id)?.deref()?.(update);
+        const total = this.node.engine.accumulators.get(id)?.deref();
+        if (total) this.#totals.add(total);
+        total?.report(this, partition, update);
       }
     } catch (error) {
       this.#failure ??= { error };

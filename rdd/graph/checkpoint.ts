@@ -57,9 +57,14 @@ export class Checkpoint {
     this.#jobs--;
   }
 
-  /** Notes a stored partition. */
+  /** Notes a stored partition. A later one replaces it, as what the earlier was computed from may have changed. */
   record(partition: number, part: PartResult | undefined): void {
-    if (!this.#parts.has(partition)) this.#parts.set(partition, part);
+    this.#parts.set(partition, part);
+  }
+
+  /** Forgets the stored partitions after a failed job, which may have left old ones beside new ones. */
+  forgetParts(): void {
+    this.#parts.clear();
   }
 
   /** Stores the partitions that no job has, and cuts the lineage. Of concurrent jobs, the last to end does so. */

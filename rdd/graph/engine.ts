@@ -6,6 +6,7 @@ import type { ShuffleManager } from "../../shuffle/manager.ts";
 import type { RDD } from "../rdd.ts";
 import type { Checkpoint } from "./checkpoint.ts";
 import { Cleaner } from "./cleaner.ts";
+import type { Total } from "./total.ts";
 
 /** What the context's options mean for RDDs. */
 export interface EngineSettings {
@@ -22,7 +23,7 @@ export interface EngineSettings {
 export class Engine {
   readonly cleaner: Cleaner = new Cleaner();
   /** Merges an update into each live accumulator, by its id. */
-  readonly accumulators: Map<number, WeakRef<(update: unknown) => void>> = new Map();
+  readonly accumulators: Map<number, WeakRef<Total>> = new Map();
   /** Checkpoints that have started to write, and must be discarded if the context stops first. */
   readonly openCheckpoints: Set<Checkpoint> = new Set();
   /** The actions that are under way, by how to cancel each. */

@@ -56,6 +56,7 @@ async function sampleBounds(run: ActionRun, source: RddNode, partitions: number)
   const samples = await run.job<[number, unknown[]]>({ kind: "sampleKeys", size: size + 20 }, {
     node: source,
     ahead: true,
+    advisory: true,
   });
   const keys = samples.flat().flatMap(([weight, keys]) => keys.map((key) => ({ key, weight })));
   keys.sort((a, b) => compareKeys(a.key, b.key));

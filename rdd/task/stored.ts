@@ -14,7 +14,7 @@ import type { Task } from "./task.ts";
 /** Computes a partition that is to be kept. Its updates are reported at once, as a retry may find it stored. */
 async function fill(task: Task, part: Part, input: Input, emit: (batch: Batch) => void): Promise<void> {
   const updates = await task.ledger.apart(() => task.guard(() => drainBatches(task, input, labelOf(part.node), emit)));
-  if (updates) task.control.report({ updates, block: `${part.node.id} ${part.partition}` });
+  task.control.report({ updates, block: `${part.node.id} ${part.partition}` });
 }
 
 /** A persisted partition: from its block, or computed and stored. */
