@@ -5,7 +5,10 @@ export const lastKey: KeyWords = new KeyWords();
 
 /** A 32-bit hash that equal keys share, in any process. A 32-bit integer, signed or not, is its own hash. */
 export function hashKey(key: unknown): number {
-  if (typeof key === "number" && (key | 0) === key) return key | 0;
+  return typeof key === "number" && (key | 0) === key ? key | 0 : hashSpelled(key);
+}
+
+function hashSpelled(key: unknown): number {
   const hash = lastKey.spell(key);
   return typeof key === "number" && key >>> 0 === key ? key | 0 : mixHash(hash);
 }

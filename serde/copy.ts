@@ -4,6 +4,8 @@ import { fieldsAreAll } from "./column.ts";
 import { decodeGraph, encodeGraph } from "./graph.ts";
 
 const MAX_DEPTH = 32;
+/** A value may contain itself. */
+const MAX_DETACHED_DEPTH = 4;
 const TOO_DEEP = Symbol("too deep");
 
 /**
@@ -74,8 +76,28 @@ function isObject(value: unknown): value is object {
   return typeof value === "object" && value !== null;
 }
 
-/** A value to keep for long. A slice of a string holds its whole parent in memory, so it is cut loose. */
+/** V8 copies a shorter slice of a string, and points into the parent for any other. */
+const SHORTEST_SLICE = 13;
+
+/** The same text, cut loose from any string that it is a slice of and would hold in memory. */
+export function detach(text: string): string {
+  return text.length < SHORTEST_SLICE ? text : (" " + text).slice(1);
+}
+
+/** Detaches the strings of a value, in place, as far as arrays and objects lead. */
+export function detachAll<T>(value: T, depth = 0): T {
+  if (typeof value === "string") return detach(value) as T;
+  if (!isObject(value) || ArrayBuffer.isView(value) || depth > MAX_DETACHED_DEPTH) return value;
+  const visit = (part: unknown, key: string | number): void => {
+    if (typeof part !== "string") detachAll(part, depth + 1);
+    else if (part.length >= SHORTEST_SLICE) Reflect.set(value, key, detach(part));
+  };
+  if (Array.isArray(value)) value.forEach(visit);
+  else for (const [key, part] of Object.entries(value)) visit(part, key);
+  return value;
+}
+
+/** A copy of a value to keep for long. */
 export function retain<T>(value: T): T {
-  if (typeof value === "string") return (value.length < 13 ? value : (" " + value).slice(1)) as T;
-  return copyValue(value);
+  return detachAll(copyValue(value));
 }

@@ -6,6 +6,7 @@
 import { KeyTable } from "../core/key_table.ts";
 import { type PairBatch, Rows } from "../serde/batch.ts";
 import { PairBuilder } from "../serde/batch_builder.ts";
+import { detachAll } from "../serde/copy.ts";
 import { estimateSize } from "../serde/size.ts";
 import type { Reservation } from "../storage/memory_budget.ts";
 import type { TaskScope } from "../storage/task_scope.ts";
@@ -38,6 +39,7 @@ export abstract class Combiner {
   #keyBatches: PairBatch[] = [];
   #keyBytes = 0;
   #sampledAt = 0;
+  #detachedAt = 0;
   #entryBytes = 0;
   #hotBytes = 0;
 
@@ -55,6 +57,7 @@ export abstract class Combiner {
   check(slot: number): void {
     // Values grow in place, so they are measured again each time the input has grown by an eighth.
     if (this.records >= this.#sampledAt * 1.125) this.#sample(slot);
+    this.#detachIfDue();
     const keyBytes = this.table.bytes + this.#keyBytes + this.#keys.bytes;
     this.resized(keyBytes + this.#hotBytes + this.table.size * this.#entryBytes);
     if (this.passing) return;
@@ -82,8 +85,21 @@ export abstract class Combiner {
     for (const batch of this.takeKeys()) {
       for (let row = 0; row < batch.length; row++) emit(batch.key(row), values[slot++]);
     }
-    values.length = this.records = this.#sampledAt = 0;
+    values.length =
+      this.records =
+      this.#sampledAt =
+      this.#detachedAt =
+        0;
     this.memory.resize(0);
+  }
+
+  /** Values may be slices of the text that was read, and so hold all of it, unseen by the budget. */
+  #detachIfDue(): void {
+    const values = this.values!, records = this.records - this.#detachedAt;
+    if (records < 2 * values.length || records * this.#entryBytes < this.scope.budget.guaranteed) return;
+    this.#detachedAt = this.records;
+    if (typeof values[0] === "number") return;
+    for (let slot = 0; slot < values.length; slot++) values[slot] = detachAll(values[slot]);
   }
 
   #seal(): void {

@@ -6,7 +6,8 @@
 import { compile, Recent } from "../../core/compile.ts";
 import { describe } from "../../core/describe.ts";
 import { type Batch, Rows } from "../../serde/batch.ts";
-import { copyValue, retain } from "../../serde/copy.ts";
+import { copierFor } from "../../serde/copier.ts";
+import { detach } from "../../serde/copy.ts";
 import type { StepKind } from "../plan.ts";
 
 /** Records by position, or records that are made as they are asked for. */
@@ -77,6 +78,12 @@ const STEPS: Record<StepKind, { pairs?: true; loops?: true; code(x: string, y: s
   },
 };
 
+/** Each loop has its own `copy` and `retain`, which are made to suit the first object that they meet. */
+const COPYING = `let copier;
+  const same = (value) => value;
+  const copy = (value) => typeof value === "object" && value !== null ? (copier ??= copierFor(value))(value) : value;
+  const retain = (value) => typeof value === "string" ? detach(value) : copy(value);`;
+
 const TICK = "if ((++ticks & 1023) === 0) host.tick();";
 
 function innerLoop(item: string, items: string, f: string): string {
@@ -87,10 +94,6 @@ function innerLoop(item: string, items: string, f: string): string {
 
 function pairCheck(x: string, label: number): string {
   return `if (!Array.isArray(${x}) || ${x}.length !== 2) notAPair(${x}, labels[${label}]);`;
-}
-
-function same(value: unknown): unknown {
-  return value;
 }
 
 function notAPair(record: unknown, label: string): never {
@@ -153,8 +156,8 @@ function identityOf(fn: Callable | undefined): number {
 /** Compiles once for each place in the script and set of functions, so the rounds of a job share optimised code. */
 function loopFor<T>(steps: readonly Step[], end: string, fns: Fns, labels: string[], source: () => string): T {
   const key = JSON.stringify([steps.map(({ kind }) => kind), end, fns.map(identityOf), labels]);
-  const scope = { Rows, labels, notAPair, notATest, notIterable, copy: copyValue, retain, same };
-  return cached.get(key, () => compile("loop", scope, source())) as T;
+  const scope = { Rows, labels, notAPair, notATest, notIterable, copierFor, detach };
+  return cached.get(key, () => compile("loop", scope, COPYING + source())) as T;
 }
 
 type Fns = readonly (Callable | undefined)[];
