@@ -8,6 +8,7 @@
  */
 import { type RDD, SparkContext } from "../mod.ts";
 import { SHAPES } from "./breadth/data.ts";
+import { drain } from "./breadth/operations.ts";
 import { commonFlags } from "./lib/arguments.ts";
 import { bestOf } from "./lib/measure.ts";
 import { printTable, times } from "./lib/table.ts";
@@ -31,15 +32,15 @@ const COMPUTE_BOUND: Record<string, Job> = {
 
 /** Stages that keep their operators while `make` changes their function and their records. */
 const STAGES: Record<string, (numbers: RDD<number>, make: (i: number) => NonNullable<unknown>) => Promise<number>> = {
-  "map, filter": (numbers, make) => numbers.map(make).filter((record) => record !== 0).count(),
+  "map, filter": (numbers, make) => drain(numbers.map(make).filter((record) => record !== 0)),
   cache: async (numbers, make) => {
-    const cached = numbers.map(make).cache(), count = await cached.count() + await cached.count();
+    const cached = numbers.map(make).cache(), count = await drain(cached) + await drain(cached);
     await cached.unpersist();
     return count;
   },
-  reduceByKey: (numbers, make) => numbers.map((i) => i % 100_000).keyBy(make).reduceByKey(add).count(),
-  groupByKey: (numbers, make) => numbers.map((i) => i % 100_000).keyBy(make).groupByKey().count(),
-  sortByKey: (numbers, make) => numbers.keyBy(make).sortByKey(false).count(),
+  reduceByKey: (numbers, make) => drain(numbers.map((i) => i % 100_000).keyBy(make).reduceByKey(add)),
+  groupByKey: (numbers, make) => drain(numbers.map((i) => i % 100_000).keyBy(make).groupByKey()),
+  sortByKey: (numbers, make) => drain(numbers.keyBy(make).sortByKey(false)),
 };
 
 /** A job's best time in a context of its own. */

@@ -12,7 +12,7 @@ const add = (a: number, b: number): number => a + b;
 const later = <T>(_: T, b: T): T => b;
 
 /** Hands every record to a function, which `count` need not do. */
-function drain<T>(rdd: RDD<T>): Promise<number> {
+export function drain<T>(rdd: RDD<T>): Promise<number> {
   return rdd.aggregate(0, (count, record) => record === undefined ? count : count + 1, add);
 }
 

@@ -66,13 +66,13 @@ object Applications {
           .map { case (n, bigram) => bigram.charAt(0).toLong * n }.sum
       },
       "pricing" -> { () =>
-        range(size(20000000)).map(lineItem).filter(_.shipDay <= 2400)
+        range(size(30000000)).map(lineItem).filter(_.shipDay <= 2400)
           .map(item => ((item.flag, item.status), Totals(item.quantity, item.cents * (100 - item.discount), 1)))
           .reduceByKey((a, b) => Totals(a.quantity + b.quantity, a.net + b.net, a.count + b.count), Parts).collect()
           .map { case ((flag, _), Totals(quantity, net, count)) => flag.charAt(0) * count + quantity + net }.sum
       },
       "shipping" -> { () =>
-        val (customerCount, orderCount) = (size(200000), size(2000000))
+        val (customerCount, orderCount) = (size(150000), size(1500000))
         val customers = range(customerCount).map(id => Customer(id.toInt, s"Customer $id", Segments(id.toInt % 5)))
           .filter(_.segment == "BUILDING").keyBy(_.id)
         val orders = range(orderCount).map(id => Order(id.toInt, draw(id, 7, customerCount), draw(id, 8, 2500)))
@@ -106,7 +106,7 @@ object Applications {
           }.reduce(_ + _)
       },
       "components" -> { () =>
-        val vertices = size(100000)
+        val vertices = size(80000)
         val edges = range(2L * vertices).flatMap { i =>
           val from = draw(i, 1, vertices)
           val to = from - from % 20 + draw(i, 2, 20)

@@ -76,7 +76,7 @@ export const APPLICATIONS: Record<string, Job> = {
 
   // After TPC-H's query 1: a few groups, with several totals each.
   async pricing(sc, { size }) {
-    const groups = await table(sc, size(20_000_000), lineItem).filter((item) => item.shipDay <= 2400)
+    const groups = await table(sc, size(30_000_000), lineItem).filter((item) => item.shipDay <= 2400)
       .map((item) => [
         [item.flag, item.status],
         { quantity: item.quantity, net: item.cents * (100 - item.discount), count: 1 },
@@ -91,7 +91,7 @@ export const APPLICATIONS: Record<string, Job> = {
 
   // After TPC-H's query 3: joins three tables to find the largest orders that have not shipped.
   async shipping(sc, { size }) {
-    const customerCount = size(200_000), orderCount = size(2_000_000);
+    const customerCount = size(150_000), orderCount = size(1_500_000);
     const customers = table(sc, customerCount, (id) => ({ id, name: `Customer ${id}`, segment: SEGMENTS[id % 5] }))
       .filter((customer) => customer.segment === "BUILDING").keyBy((customer) => customer.id);
     const orders = table(sc, orderCount, (id) => ({ id, customer: draw(id, 7, customerCount), day: draw(id, 8, 2500) }))
@@ -133,7 +133,7 @@ export const APPLICATIONS: Record<string, Job> = {
 
   // Connected components: each vertex takes the least label among its neighbours, until none changes.
   async components(sc, { size }) {
-    const vertices = size(100_000);
+    const vertices = size(80_000);
     const edges = sc.range(0, 2 * vertices, 1, PARTS).flatMap((i): [number, number][] => {
       const from = draw(i, 1, vertices), to = from - from % 20 + draw(i, 2, 20);
       return [[from, to], [to, from]];

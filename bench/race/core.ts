@@ -80,8 +80,8 @@ export const CORE: Record<string, Job> = {
     let centres = await points.take(10);
     for (let round = 0; round < 10; round++) {
       const current = centres;
-      const sums = await points.map((point): [number, [number[], number]] => [nearest(point, current), [point, 1]])
-        .reduceByKey((a, b) => [a[0].map((x, d) => x + b[0][d]), a[1] + b[1]], PARTS).collect();
+      const sums = await points.map((point) => [nearest(point, current), [point, 1]])
+        .reduceByKey((a, b): [number[], number] => [a[0].map((x, d) => x + b[0][d]), a[1] + b[1]], PARTS).collect();
       centres = sums.sort((a, b) => a[0] - b[0]).map(([, [sum, n]]) => sum.map((x) => x / n));
     }
     await points.unpersist();

@@ -14,7 +14,7 @@ export type Job = (sc: SparkContext, setup: Setup) => Promise<number>;
 /** The partitions of every source and shuffle, on both engines. */
 export const PARTS = 8;
 
-/** The executors of every run, on both engines, and the memory of Spark's heap. */
+/** Two executors, which share as much memory as Spark has heap. */
 export const OPTIONS = { master: "local[2]", executorMemory: "4g", progress: false } as const;
 
 /** Adds two numbers. */
