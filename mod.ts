@@ -19,7 +19,7 @@ export * from "./context/public_api.ts";
 export { checkShuffleManager, type CompareOptions, compareShuffles } from "./context/compare.ts";
 export { formatComparison, type ShuffleComparison } from "./context/compare_runs.ts";
 
-export type { ClusterOptions } from "./actors/cluster/options.ts";
+export type { ClusterOptions, Manifest } from "./actors/cluster/options.ts";
 export type { SparkContextOptions } from "./context/options.ts";
 export type { SourceOptions } from "./context/spark_context.ts";
 export type * from "./core/events.ts";

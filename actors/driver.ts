@@ -4,11 +4,11 @@ import type { DriverApi, JobOptions, Payload } from "../core/driver_api.ts";
 import { JobCancelledError, JobFailedError, KindlingError } from "../core/errors.ts";
 import type { EngineEvent } from "../core/events.ts";
 import type { Release } from "../core/execution.ts";
+import { onExit } from "../core/exit_hooks.ts";
 import type { JobSpec } from "../core/lineage.ts";
 import { ClusterLauncher } from "./cluster/launcher.ts";
 import type { DriverConfig } from "./config.ts";
 import { DagScheduler } from "./dag_scheduler.ts";
-import { onExit } from "./exit_hooks.ts";
 import type { Launcher } from "./launcher.ts";
 import { type Actor, dispatch, Dispatcher, type Handlers, Mailbox } from "./mailbox.ts";
 import type {

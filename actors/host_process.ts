@@ -4,9 +4,9 @@
  */
 import { existsSync } from "node:fs";
 import { clearInterval, setInterval } from "node:timers";
+import { onExit } from "../core/exit_hooks.ts";
 import { Connection, type Socket } from "./connection.ts";
 import { TICKET_VARIABLE } from "./deno_command.ts";
-import { onExit } from "./exit_hooks.ts";
 import { Host, type HostSetup } from "./host.ts";
 import type { Welcome } from "./host_server.ts";
 import type { HostInfo } from "./launcher.ts";

@@ -6,7 +6,7 @@
  * all other output above it. Each drawing is one write that puts the cursor back where it was.
  * @module
  */
-import { onExit } from "../actors/exit_hooks.ts";
+import { onExit } from "../core/exit_hooks.ts";
 import { formatCount, formatMillis } from "./format.ts";
 import type { History } from "./history.ts";
 import type { JobStatus } from "./types.ts";

@@ -1,6 +1,6 @@
 import { dirname, resolve } from "node:path";
-import { onExit } from "../actors/exit_hooks.ts";
 import { KindlingError } from "../core/errors.ts";
+import { onExit } from "../core/exit_hooks.ts";
 import type { Application } from "./application.ts";
 import { loadPages } from "./load_pages.ts";
 
@@ -20,12 +20,7 @@ export class Report {
       this.#render = () => reportDocument(app);
     });
     this.#forgetExit = onExit(() => {
-      try {
-        if (this.#render) this.#write(this.#render());
-      } catch (error) {
-        // Throwing here would keep the other exit handlers from cleaning up.
-        console.error((error as Error).message);
-      }
+      if (this.#render) this.#write(this.#render());
     });
   }
 

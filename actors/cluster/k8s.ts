@@ -1,7 +1,7 @@
 import { hostname } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import { KindlingError } from "../../core/errors.ts";
-import { onExit } from "../exit_hooks.ts";
+import { onExit } from "../../core/exit_hooks.ts";
 import { messageOf } from "../thrown.ts";
 import { KubeApi, unlessAbsent } from "./k8s_api.ts";
 import { delayOf, endOf, podOf, podsOf, removeApplication, secretOf } from "./k8s_objects.ts";

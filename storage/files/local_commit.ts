@@ -3,6 +3,7 @@
 import { createHash } from "node:crypto";
 import { basename, dirname, join, sep } from "node:path";
 import { KindlingError } from "../../core/errors.ts";
+import { onExit } from "../../core/exit_hooks.ts";
 import { removeIfPresent } from "../local_file.ts";
 import {
   type Attempt,
@@ -15,11 +16,8 @@ import {
 } from "./commit.ts";
 import { SHARED_STORAGE_HINT, statLocal } from "./local.ts";
 
-const openAreas = new Set<string>();
-
-function discardOpenAreas(): void {
-  openAreas.forEach(discardArea);
-}
+/** This process's staging areas, each with the way to withdraw its exit hook. */
+const openAreas = new Map<string, () => void>();
 
 /** How the names of a target's staging areas start. A digest fits however long the target's name is. */
 function areaPrefix(target: string): string {
@@ -41,8 +39,7 @@ function begin(path: string, overwrite: boolean): Staging {
   }
   const area = join(parent, areaPrefix(target) + crypto.randomUUID());
   Deno.mkdirSync(area, { recursive: true });
-  openAreas.add(area);
-  addEventListener("unload", discardOpenAreas);
+  openAreas.set(area, onExit(() => discardArea(area)));
   return { target, area, overwrite };
 }
 
@@ -98,6 +95,7 @@ function commit({ target, area, overwrite }: Staging, files: StagedFile[], succe
 }
 
 function discardArea(area: string): void {
+  openAreas.get(area)?.();
   openAreas.delete(area);
   // Stragglers create files by path, so after the rename they can add none.
   const closed = `${area}x`;

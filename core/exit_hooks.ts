@@ -28,7 +28,14 @@ function listen(forEvent: typeof addEventListener, forSignal: typeof Deno.addSig
 }
 
 function runHooks(): void {
-  for (const hook of [...hooks].reverse()) hook();
+  for (const hook of [...hooks].reverse()) {
+    try {
+      hook();
+    } catch (error) {
+      // The other hooks must still run.
+      console.error((error as Error).message);
+    }
+  }
 }
 
 /** An uncaught error ends the process with no `unload`, unless a listener prevents that. So the others hear it first. */
