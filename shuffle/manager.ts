@@ -69,6 +69,8 @@ export interface MapTask extends ShuffleStore {
   onFailure(cleanup: () => void): void;
   /** Counts files that are left for reducers. */
   countFiles(files: number): void;
+  /** Says how much memory the writer holds now, so that cached blocks make room for it. */
+  countMemory(bytes: number): void;
   /** Counts one spill to temporary files. */
   countSpill(bytes: number): void;
   /** Runs `work`, and counts its time as the shuffle's write time. `commit` is always counted. */

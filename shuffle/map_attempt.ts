@@ -3,6 +3,7 @@ import { mixHash } from "../core/key_hash.ts";
 import { PairBuilder } from "../serde/batch_builder.ts";
 import type { Batch } from "../serde/batch.ts";
 import { encodeFrame, frameChecksum, stampFrame } from "../serde/frame.ts";
+import type { Reservation } from "../storage/memory_budget.ts";
 import type { TaskScope } from "../storage/task_scope.ts";
 import { packCounts } from "./frame_counts.ts";
 import { frameStamp } from "./frame_stamp.ts";
@@ -52,6 +53,7 @@ export class MapAttempt implements MapTask {
   readonly readShared: (handle: number) => Iterable<Uint8Array>;
   readonly #frames: Int32Array;
   readonly #checksums: Int32Array;
+  readonly #memory: Reservation;
   #timing = false;
   #committed = false;
 
@@ -67,6 +69,7 @@ export class MapAttempt implements MapTask {
     ({ directory: this.directory, readShared: this.readShared } = stores.of(target.shuffleId));
     this.#frames = new Int32Array(target.numPartitions);
     this.#checksums = new Int32Array(target.numPartitions);
+    this.#memory = scope.reserve();
     Deno.mkdirSync(this.directory, { recursive: true });
   }
 
@@ -88,6 +91,10 @@ export class MapAttempt implements MapTask {
 
   countFiles(files: number): void {
     this.scope.metrics.shuffleFiles += files;
+  }
+
+  countMemory(bytes: number): void {
+    this.#memory.resize(bytes);
   }
 
   countSpill(bytes: number): void {

@@ -58,6 +58,7 @@ export class PartitionBuffers {
     this.#bytes -= builder.bytes;
     const frame = builder.toFrame();
     this.#bytes += frame.length;
+    this.#task.countMemory(this.#bytes);
     this.#frames[partition]!.push(frame);
   }
 }

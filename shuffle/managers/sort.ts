@@ -47,6 +47,7 @@ class SortWriter implements ShuffleWriter<number> {
     this.#batches.push(batch);
     this.#partitions.push(this.#pending.slice(0, batch.length));
     this.#bytes += batch.bytes + INDEX_BYTES * batch.length;
+    this.task.countMemory(this.#bytes);
   }
 
   #spill(): void {
