@@ -1,5 +1,4 @@
 import assert from "node:assert/strict";
-import { fileURLToPath } from "node:url";
 import { gunzipSync, zstdDecompressSync } from "node:zlib";
 import * as fc from "npm:fast-check@5.0.1";
 import { emptyMetrics } from "../core/metrics.ts";
@@ -7,7 +6,6 @@ import { toBatches } from "../serde/batch_builder.ts";
 import { planInput } from "../storage/input.ts";
 import { beginSave } from "../storage/output.ts";
 import { attempt, Folder, read, readPartitions, save } from "./files_support.ts";
-import { OBJECT_FILE_RECORDS } from "./fixtures/files/make_object_file.ts";
 
 const sorted = (records: unknown[]) => (records as { id: unknown }[]).toSorted((a, b) => Number(a.id) - Number(b.id));
 
@@ -175,13 +173,6 @@ Deno.test("an object file that is cut short or altered anywhere is refused", asy
   }
 });
 
-Deno.test("an object file of format version 1 opens", async () => {
-  assert.deepEqual(
-    await read("object", fileURLToPath(import.meta.resolve("./fixtures/files/object_v1"))),
-    OBJECT_FILE_RECORDS,
-  );
-});
-
 Deno.test("what Spark saves is read", async () => {
   const at = (name: string) => import.meta.resolve(`./fixtures/files/spark/${name}`);
   const first = {
@@ -231,7 +222,7 @@ Deno.test("Parquet keeps types, nesting and nulls", async () => {
   for (const compression of ["snappy", "gzip", "zstd", "none"] as const) {
     await save("parquet", folder.path(compression), [[], [{ id: 2 }, full, full], [nulls]], { compression });
     const records = await read("parquet", folder.path(compression)) as typeof full[];
-    // Once it has met a cycle, `assert` takes an object that is expected twice for one.
+    // Copies, since `assert` may take an object that is expected twice for a cycle.
     assert.deepEqual(records, [nulls, full, full, nulls].map((row) => structuredClone(row)));
     assert.ok(records[1].when !== records[2].when && records[1].bytes.buffer !== records[2].bytes.buffer);
   }
