@@ -1,25 +1,31 @@
 /**
  * Measures reading and writing each file format on two cores, beside Spark and a plain one-thread script.
  *
- *     SPARK_HOME=/path/to/spark deno run -A bench/formats.ts [size] [format...]
+ *     deno run -A bench/formats.ts [--only csv,parquet] [--runs 3] [--scale 1] [--alone]
  *
- * `size` scales the data. At 1, the default, the run takes about two minutes.
+ * `--alone` leaves Spark out. At scale 1 the run takes about two minutes.
  * @module
  */
 import { join } from "node:path";
 import { type RDD, SparkContext } from "../mod.ts";
 import { plainEngine } from "./formats/plain.ts";
-import { measureSpark } from "./formats/spark.ts";
-import {
-  type Engine,
-  type Format,
-  lineAt,
-  type Measure,
-  type Order,
-  orderAt,
-  RECORDS,
-  RUNS,
-} from "./formats/workload.ts";
+import { type Engine, type Format, lineAt, type Order, orderAt, RECORDS } from "./formats/workload.ts";
+import { commonFlags } from "./lib/arguments.ts";
+import { best, timed, type Timing } from "./lib/measure.ts";
+import { printTable, times } from "./lib/table.ts";
+import { runSpark } from "./spark.ts";
+import { folderBytes } from "./storage/report.ts";
+
+/** Spark's best times for a format in milliseconds, and the checksum that it read. */
+interface SparkResult {
+  format: Format;
+  write: number;
+  read: number;
+  checksum: number;
+}
+
+const { names, runs, scale, alone } = commonFlags(Object.keys(RECORDS), 3);
+const counts = new Map((names as Format[]).map((format) => [format, Math.ceil(RECORDS[format] * scale)]));
 
 function kindlingEngine(sc: SparkContext): Engine {
   const amounts = (orders: RDD<unknown>): Promise<number> =>
@@ -46,57 +52,59 @@ function kindlingEngine(sc: SparkContext): Engine {
   };
 }
 
-/** The best of the runs. Each reads back what it wrote, which is left at `path`. */
-async function measure({ write, read }: Engine[Format], path: string, count: number): Promise<Measure> {
-  const best = { write: Infinity, read: Infinity, checksum: 0 };
-  for (let run = 0; run < RUNS; run++) {
-    if (run > 0) await Deno.remove(path, { recursive: true });
-    const start = performance.now();
-    await write(path, count);
-    const middle = performance.now();
-    best.checksum = await read(path);
-    best.read = Math.min(best.read, performance.now() - middle);
-    best.write = Math.min(best.write, middle - start);
+/** The best of the runs, and the size of the files. Each run reads back what it wrote. */
+async function measure(
+  { write, read }: Engine[Format],
+  path: string,
+  count: number,
+): Promise<{ write: Timing; read: Timing<number>; bytes: number }> {
+  const writes: Timing[] = [], reads: Timing<number>[] = [];
+  let bytes = 0;
+  while (reads.length < runs) {
+    writes.push(await timed(() => write(path, count)));
+    reads.push(await timed(() => read(path)));
+    bytes = folderBytes(path);
+    await Deno.remove(path, { recursive: true });
   }
-  return best;
+  return { write: best(writes), read: best(reads), bytes };
 }
 
-const [sizeText = "1", ...chosen] = Deno.args;
-const formats = (chosen.length > 0 ? chosen : Object.keys(RECORDS)) as Format[];
-if (!(Number(sizeText) > 0) || !formats.every((format) => Object.hasOwn(RECORDS, format))) {
-  console.error(
-    `Usage: bench/formats.ts [size] [${Object.keys(RECORDS).join("] [")}], where size is a positive number`,
-  );
-  Deno.exit(2);
-}
-const counts = new Map(formats.map((format) => [format, Math.ceil(RECORDS[format] * Number(sizeText))]));
-const folder = await Deno.makeTempDir({ prefix: "kindling-formats-" });
+const folder = await Deno.makeTempDir({ prefix: "kindling-formats-" }), rows: (string | number)[][] = [];
 try {
-  const home = Deno.env.get("SPARK_HOME");
-  const sparks = home ? measureSpark(home, folder, counts) : undefined;
+  const sparks = alone ? [] : await runSpark<SparkResult>({
+    sources: [join(import.meta.dirname!, "formats", "Formats.scala")],
+    main: "Formats",
+    args: [folder, runs, ...[...counts].map(([format, count]) => `${format}=${count}`)],
+  });
   await using sc = new SparkContext({ master: "local[2]", progress: false });
-  console.log(`Best of ${RUNS} runs. Every rate is for the size of Kindling's files, so a ratio compares times.\n`);
-  console.log(
-    "| format | MB | | Kindling MB/s | Spark MB/s | plain script MB/s | against Spark | against the script |",
-  );
-  console.log("| --- | ---: | --- | ---: | ---: | ---: | ---: | ---: |");
   for (const [format, count] of counts) {
-    const path = join(folder, format);
-    const ours = await measure(kindlingEngine(sc)[format], path, count);
-    const bytes = [...Deno.readDirSync(path)].reduce((sum, { name }) => sum + Deno.statSync(join(path, name)).size, 0);
-    await Deno.remove(path, { recursive: true });
-    const others = [sparks?.[format], await measure(plainEngine[format], path, count)];
-    await Deno.remove(path);
-    if (others.some((other) => other && other.checksum !== ours.checksum)) {
+    const ours = await measure(kindlingEngine(sc)[format], join(folder, format), count);
+    const plain = await measure(plainEngine[format], join(folder, format), count);
+    const spark = sparks.find((result) => result.format === format);
+    if (plain.read.value !== ours.read.value || (spark && spark.checksum !== ours.read.value)) {
       throw new Error(`The engines disagree on ${format}`);
     }
+    const rate = (millis: number): number => ours.bytes / 1000 / millis;
     for (const way of ["read", "write"] as const) {
-      const rates = [ours, ...others].map((each) => each ? (bytes / 1000 / each[way]).toFixed(0) : "-");
-      const ratios = others.map((other) => other ? `${(other[way] / ours[way]).toFixed(1)}x` : "-");
-      console.log(`| ${[format, (bytes / 1e6).toFixed(0), way, ...rates, ...ratios].join(" | ")} |`);
+      const { millis, cpuMillis } = ours[way];
+      rows.push([
+        `${format}, ${way}`,
+        ours.bytes / 1e6,
+        rate(millis),
+        spark ? rate(spark[way]) : "-",
+        rate(plain[way].millis),
+        spark ? times(spark[way] / millis) : "-",
+        times(plain[way].millis / millis),
+        `${Math.round(100 * cpuMillis / plain[way].cpuMillis)}%`,
+      ]);
     }
   }
-  if (!home) console.log("\nSet SPARK_HOME to a Spark 4 installation to fill in Spark's columns.");
 } finally {
   await Deno.remove(folder, { recursive: true });
 }
+printTable(
+  `Files on two cores, best of ${runs} runs`,
+  ["format", "MB", "MB/s", "Spark's", "plain script's", "against Spark", "against the script", "of the script's CPU"],
+  rows,
+);
+console.log("Every rate is for the size of Kindling's files, so a ratio compares times.");

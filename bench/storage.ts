@@ -1,24 +1,21 @@
 /**
  * Measures the storage levels beside Spark's, a large off-heap cache, and a long loop with checkpoints.
  *
- *     SPARK_HOME=/path/to/spark deno run -A bench/storage.ts [size] [levels] [off-heap] [iterations]
+ *     deno run -A bench/storage.ts [--only levels,off-heap,iterations] [--runs 3] [--scale 1] [--alone]
  *
- * `size` scales the data. At 1, the default, the run takes about two minutes and needs 10 GB of memory.
+ * `--alone` leaves Spark out. At scale 1 the run takes about two minutes and needs 16 GB of memory.
  * @module
  */
+import { commonFlags } from "./lib/arguments.ts";
 import { iterateWithCheckpoints } from "./storage/iterations.ts";
 import { compareLevels } from "./storage/levels.ts";
 import { cacheOffHeap } from "./storage/off_heap.ts";
 
-const [sizeText = "1", ...chosen] = Deno.args, size = Number(sizeText);
-const parts = new Map<string, () => Promise<void>>([
-  ["levels", () => compareLevels(Math.ceil(size * 2_000_000))],
-  ["off-heap", () => cacheOffHeap(size * 2 ** 31)],
-  ["iterations", () => iterateWithCheckpoints(Math.ceil(size * 20_000))],
-]);
+const PARTS: Record<string, () => Promise<void>> = {
+  "levels": () => compareLevels({ records: Math.ceil(scale * 2_000_000), runs, alone }),
+  "off-heap": () => cacheOffHeap(scale * 2 ** 31),
+  "iterations": () => iterateWithCheckpoints(Math.ceil(scale * 20_000)),
+};
 
-if (!(size > 0) || !chosen.every((name) => parts.has(name))) {
-  console.error(`Usage: bench/storage.ts [size] [${[...parts.keys()].join("] [")}], where size is a positive number`);
-  Deno.exit(2);
-}
-for (const name of chosen.length > 0 ? chosen : parts.keys()) await parts.get(name)!();
+const { names, runs, scale, alone } = commonFlags(Object.keys(PARTS), 3);
+for (const name of names) await PARTS[name]();

@@ -40,7 +40,7 @@ object Formats {
           .format(format.stripSuffix("Lines")).load(path.toString).as[Order].map(amount).reduce(_ + _)
     }
 
-    val results = for (Array(format, count) <- args.drop(2).map(_.split("="))) yield {
+    for (Array(format, count) <- args.drop(2).map(_.split("="))) {
       val runs = for (_ <- 1 to args(1).toInt) yield {
         val start = System.nanoTime()
         write(format, count.toLong)
@@ -50,9 +50,9 @@ object Formats {
         path.getFileSystem(sc.hadoopConfiguration).delete(path, true)
         ((middle - start) / 1e6, (end - middle) / 1e6, checksum)
       }
-      s""""$format":{"write":${runs.map(_._1).min},"read":${runs.map(_._2).min},"checksum":${runs.last._3}}"""
+      val (writing, reading) = (runs.map(_._1).min, runs.map(_._2).min)
+      println(s"""{"format":"$format","write":$writing,"read":$reading,"checksum":${runs.last._3}}""")
     }
-    println(results.mkString("{", ",", "}"))
     spark.stop()
   }
 }

@@ -1,9 +1,6 @@
 /** How many records each format gets at size 1. */
 export const RECORDS = { text: 4_000_000, csv: 2_000_000, jsonLines: 1_500_000, parquet: 1_000_000, object: 1_000_000 };
 
-/** How often each engine writes and reads each format. */
-export const RUNS = 3;
-
 /** A format that is measured. */
 export type Format = keyof typeof RECORDS;
 
@@ -12,13 +9,6 @@ export type Engine = Record<
   Format,
   { write(path: string, count: number): Promise<void>; read(path: string): Promise<number> }
 >;
-
-/** Milliseconds to write and to read, and the checksum that was read. */
-export interface Measure {
-  write: number;
-  read: number;
-  checksum: number;
-}
 
 /** A record of the formats that have columns. */
 export interface Order {

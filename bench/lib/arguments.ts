@@ -23,18 +23,23 @@ export function choose(wanted: string[] | undefined, valid: string[]): string[] 
   return wanted?.length ? wanted : valid;
 }
 
-/** The command line `[--only NAME,NAME] [--runs N] [--scale X]`, which most benchmarks share. */
-export function commonFlags(valid: string[], defaultRuns: number): { names: string[]; runs: number; scale: number } {
+/** The command line `[--only NAME,NAME] [--runs N] [--scale X] [--alone]`, which most benchmarks share. */
+export function commonFlags(
+  valid: string[],
+  defaultRuns: number,
+): { names: string[]; runs: number; scale: number; alone: boolean } {
   const { values } = parseArgs({
     options: {
       only: { type: "string" },
       runs: { type: "string", default: String(defaultRuns) },
       scale: { type: "string", default: "1" },
+      alone: { type: "boolean", default: false },
     },
   });
   return {
     names: choose(values.only?.split(","), valid),
     runs: Math.ceil(positive("--runs", values.runs)),
     scale: positive("--scale", values.scale),
+    alone: values.alone,
   };
 }

@@ -1,8 +1,18 @@
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { SparkContext, StorageLevel } from "../../mod.ts";
-import { printTable, timed } from "./report.ts";
+import { timed } from "../lib/measure.ts";
+import { printTable, times } from "../lib/table.ts";
+import { runSpark } from "../spark.ts";
 
-const PARTITIONS = 8, RUNS = 3;
+const PARTITIONS = 8;
+
+/** How much to measure. */
+interface Plan {
+  records: number;
+  runs: number;
+  /** Whether to leave Spark out. */
+  alone: boolean;
+}
 
 /** One engine's best times in milliseconds at one level, and the bytes of all copies. */
 interface Measure {
@@ -13,12 +23,12 @@ interface Measure {
   checksum: number;
 }
 
-async function measureKindling(master: string, levels: StorageLevel[], records: number): Promise<Measure[]> {
+async function measureKindling(master: string, levels: StorageLevel[], { records, runs }: Plan): Promise<Measure[]> {
   await using sc = new SparkContext({ master, executorMemory: "2g", offHeapMemory: "2g", progress: false });
   const measures: Measure[] = [];
   for (const level of levels) {
     const best = { level: level.name, write: Infinity, scan: Infinity, bytes: 0, checksum: 0 };
-    for (let run = 0; run < RUNS; run++) {
+    for (let run = 0; run < runs; run++) {
       const rdd = sc.range(0, records, 1, PARTITIONS).map((i) => [i, "user" + i * 48271 % 1000003]).persist(level);
       best.write = Math.min(best.write, (await timed(() => rdd.count())).millis);
       for (let scan = 0; scan < 2; scan++) {
@@ -36,48 +46,27 @@ async function measureKindling(master: string, levels: StorageLevel[], records: 
   return measures;
 }
 
-async function run(command: string, args: string[], cwd: string): Promise<string> {
-  const env = { SPARK_LOCAL_IP: "127.0.0.1", SPARK_SCALA_VERSION: "2.13", SPARK_HOME: cwd };
-  const { success, stdout, stderr } = await new Deno.Command(command, { args, cwd, env }).output();
-  if (!success) throw new Error(`${command} failed:\n${new TextDecoder().decode(stderr).slice(-4000)}`);
-  return new TextDecoder().decode(stdout);
-}
-
-async function measureSpark(home: string, master: string, levels: StorageLevel[], records: number): Promise<Measure[]> {
-  const folder = await Deno.makeTempDir(), jar = join(folder, "levels.jar");
-  const settings = [
-    "ui.enabled=false",
-    "log.level=ERROR",
-    "serializer=org.apache.spark.serializer.KryoSerializer",
-    "kryo.referenceTracking=false",
-    "memory.offHeap.enabled=true",
-    "memory.offHeap.size=2g",
-    "driver.memory=6g",
-    "driver.extraJavaOptions=-XX:+UseParallelGC -Xms6g",
-    "executor.memory=3g",
-    "executor.extraJavaOptions=-XX:+UseParallelGC -Xms3g",
-    "scheduler.minRegisteredResourcesRatio=1",
-    "cores.max=2",
-  ].flatMap((setting) => ["--conf", `spark.${setting}`]);
-  try {
-    // Spark's workers write into their home, so they get one of their own.
-    for (const part of ["bin", "jars"]) await Deno.symlink(resolve(home, part), join(folder, part));
-    const source = join(import.meta.dirname!, "Levels.scala");
-    await run("java", ["-cp", join("jars", "*"), "scala.tools.nsc.Main", "-usejavacp", "-d", jar, source], folder);
+function measureSpark(master: string, levels: StorageLevel[], { records, runs }: Plan): Promise<Measure[]> {
+  return runSpark({
+    sources: [join(import.meta.dirname!, "Levels.scala")],
+    main: "org.apache.spark.Levels",
     // The first level runs twice, to warm the JVM.
-    const job = ["--class", "org.apache.spark.Levels", jar, records, PARTITIONS, RUNS, levels[0], ...levels].map(
-      String,
-    );
-    const output = await run(join(folder, "bin", "spark-submit"), ["--master", master, ...settings, ...job], folder);
-    return output.split("\n").filter((line) => line.startsWith('{"level"')).map((line) => JSON.parse(line));
-  } finally {
-    await Deno.remove(folder, { recursive: true });
-  }
+    args: [records, PARTITIONS, runs, ...[levels[0], ...levels].map(({ name }) => name)],
+    master,
+    conf: {
+      "spark.memory.offHeap.enabled": "true",
+      "spark.memory.offHeap.size": "2g",
+      "spark.executor.memory": "3g",
+      "spark.executor.extraJavaOptions": "-XX:+UseParallelGC -Xms3g",
+      "spark.scheduler.minRegisteredResourcesRatio": "1",
+      "spark.cores.max": "2",
+    },
+  });
 }
 
-/** Prints write time, scan time and bytes a record at each level, beside Spark's if `SPARK_HOME` is set. */
-export async function compareLevels(records: number): Promise<void> {
-  const home = Deno.env.get("SPARK_HOME"), rows: string[][] = [];
+/** Prints write time, scan time and bytes a record at each level, beside Spark's. */
+export async function compareLevels(plan: Plan): Promise<void> {
+  const { records, runs, alone } = plan, rows: string[][] = [];
   const all: StorageLevel[] = Object.values(StorageLevel).filter((level) => level !== StorageLevel.NONE);
   // Spark's local mode has one executor, so it can replicate only among processes.
   const setups = [
@@ -85,8 +74,8 @@ export async function compareLevels(records: number): Promise<void> {
     ["local-cluster[2]", "local-cluster[2,1,3072]", all.filter((level) => level.replication > 1)],
   ] as const;
   for (const [master, sparkMaster, levels] of setups) {
-    const theirs = home ? await measureSpark(home, sparkMaster, levels, records) : [];
-    for (const ours of await measureKindling(master, levels, records)) {
+    const theirs = alone ? [] : await measureSpark(sparkMaster, levels, plan);
+    for (const ours of await measureKindling(master, levels, plan)) {
       const spark = theirs.findLast(({ level }) => level === ours.level);
       if (spark && spark.checksum !== ours.checksum) throw new Error(`The engines disagree at ${ours.level}`);
       const both = (cell: (measure: Measure) => string): string[] => [cell(ours), spark ? cell(spark) : "-"];
@@ -94,15 +83,14 @@ export async function compareLevels(records: number): Promise<void> {
         ours.level,
         ...both(({ write }) => write.toFixed(0)),
         ...both(({ scan }) => scan.toFixed(0)),
-        spark ? `${(spark.scan / ours.scan).toFixed(1)}x` : "-",
+        spark ? times(spark.scan / ours.scan) : "-",
         ...both(({ bytes }) => (bytes / records).toFixed(1)),
       ]);
     }
   }
   printTable(
-    `${records.toLocaleString("en")} [number, string] pairs at each level, best of ${RUNS} runs`,
+    `${records.toLocaleString("en")} [number, string] pairs at each level, best of ${runs} runs`,
     ["level", "write ms", "Spark's", "scan ms", "Spark's", "scan speed-up", "bytes a record, all copies", "Spark's"],
     rows,
   );
-  if (!home) console.log("Set SPARK_HOME to a Spark 4 installation to fill in Spark's columns.\n");
 }

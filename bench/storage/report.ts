@@ -3,12 +3,6 @@ import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 import type { SparkContext } from "../../mod.ts";
 
-/** What `action` gives, and how long it took. */
-export async function timed<T>(action: () => Promise<T>): Promise<{ value: T; millis: number }> {
-  const start = performance.now();
-  return { value: await action(), millis: performance.now() - start };
-}
-
 /** This thread's heap after a collection. */
 export function liveHeap(): number {
   setFlagsFromString("--expose-gc");
@@ -36,10 +30,4 @@ export function folderBytes(folder: string): number {
 /** Bytes as mebibytes. */
 export function mib(bytes: number): string {
   return (bytes / 2 ** 20).toFixed(1);
-}
-
-/** Prints a heading and a Markdown table. */
-export function printTable(title: string, header: string[], rows: string[][]): void {
-  const lines = [header, header.map((_, column) => column === 0 ? "---" : "---:"), ...rows];
-  console.log(`### ${title}\n\n${lines.map((cells) => `| ${cells.join(" | ")} |\n`).join("")}`);
 }
