@@ -2,6 +2,7 @@
  * Turns flags and Spark's configuration keys into the `KINDLING_*` variables that a script's context reads.
  * @module
  */
+import { CLUSTER_CHECKS, text as checkText } from "../context/cluster_options.ts";
 import { checkOptionText, OPTION_NAMES, variableOf } from "../context/options.ts";
 import { asUsage, type Command, type Flags, UsageError } from "./arguments.ts";
 
@@ -39,19 +40,27 @@ const SPARK_KEYS = new Map<string, Target>(Object.entries({
   "spark.ui.port": "ui.port",
   "spark.ui.showConsoleProgress": "progress",
   "spark.executor.instances": "cluster.executors",
+  "spark.executor.cores": "cluster.cores",
+  "spark.driver.bindAddress": "cluster.bindAddress",
   "spark.driver.host": "cluster.host",
   "spark.driver.port": "cluster.port",
+  "spark.kubernetes.container.image": "cluster.image",
+  "spark.kubernetes.namespace": "cluster.namespace",
+  "spark.kubernetes.context": "cluster.context",
+  "spark.kubernetes.driver.pod.name": "cluster.driverPod",
 }));
 
 /** Keys about the JVM, or about parts of Spark beyond RDDs. */
 const NO_EFFECT =
-  /^spark\.(serializer$|kryo|sql\.|driver\.(memory|cores)|memory\.offHeap\.enabled$|executor\.memoryOverhead|(driver|executor)\.extra)/;
+  /^spark\.(serializer$|kryo|sql\.|submit\.deployMode$|driver\.(memory|cores|maxResultSize)|memory\.offHeap\.enabled$|executor\.memoryOverhead|(driver|executor)\.extra)/;
 
 /** The flags of `spark-submit` that stand for a key. */
 const SPARK_FLAGS: Record<string, string> = {
   "name": "spark.app.name",
   "num-executors": "spark.executor.instances",
+  "executor-cores": "spark.executor.cores",
   "driver-memory": "spark.driver.memory",
+  "deploy-mode": "spark.submit.deployMode",
 };
 
 const SWITCHES = ["ui", "progress", "speculation"];
@@ -91,6 +100,15 @@ function settingsOf(flags: Command["flags"]): Setting[] {
   ];
 }
 
+/** Spark counts executors of several cores each. Here an executor is one core. */
+function countingCores(settings: Setting[]): Setting[] {
+  const cores = Number(settings.findLast(([key]) => key === "spark.executor.cores")?.[1]);
+  return settings.map(([key, value, source]) => {
+    const total = key === "spark.executor.instances" && Number(value) * cores;
+    return [key, total ? String(total) : value, source];
+  });
+}
+
 /** A variable that the script would inherit, and be allowed to read. */
 function inherited(variable: string): string | undefined {
   return Deno.permissions.querySync({ name: "env", variable }).state === "granted" ? Deno.env.get(variable) : undefined;
@@ -101,15 +119,16 @@ function fieldsOf(text: string | undefined): object {
   return text?.trimStart().startsWith("{") ? asUsage(() => JSON.parse(text)) : {};
 }
 
-/** A field's value: a number where the text is one, unless it is a secret, which may be all digits. */
+/** A field's value. Digits are a number, except in a field that takes text, such as a secret. */
 function fieldValue(field: string, value: string): unknown {
-  return field !== "token" && /^(\d+|true|false|[[{].*)$/s.test(value) ? asUsage(() => JSON.parse(value)) : value;
+  const isText = field === "token" || CLUSTER_CHECKS[field as keyof typeof CLUSTER_CHECKS] === checkText;
+  return !isText && /^(\d+|[[{].*)$/s.test(value) ? asUsage(() => JSON.parse(value)) : value;
 }
 
 /** The variables that carry the flags' options. A wrong key or value is refused here, before the script starts. */
 export function variablesOf(flags: Command["flags"]): Record<string, string> {
   const options = new Map<typeof OPTION_NAMES[number], { text: string; source: string }>();
-  for (const [key, given, source] of settingsOf(flags)) {
+  for (const [key, given, source] of countingCores(settingsOf(flags))) {
     if (NO_EFFECT.test(key)) {
       console.error(`kindling: ${source} has no effect here.`);
       continue;

@@ -20,6 +20,10 @@ Deno.test("Spark's keys and flags become options, in Spark's units", () => {
     ["--conf spark.locality.wait=3s", { KINDLING_LOCALITY_WAIT: "3000" }],
     ["--conf spark.ui.port=4050 --ui", { KINDLING_UI: `{"port":4050}` }],
     ["--conf spark.ui.enabled=false --conf spark.ui.port=4050", { KINDLING_UI: "false" }],
+    ["--num-executors 3", { KINDLING_CLUSTER: `{"executors":3}` }],
+    ["--num-executors 3 --executor-cores 4", { KINDLING_CLUSTER: `{"executors":12,"cores":4}` }],
+    ["--conf spark.kubernetes.namespace=2025", { KINDLING_CLUSTER: `{"namespace":"2025"}` }],
+    [`--conf cluster.srunArgs=["-p","a"]`, { KINDLING_CLUSTER: `{"srunArgs":["-p","a"]}` }],
     ["--no-progress --speculation", { KINDLING_PROGRESS: "false", KINDLING_SPECULATION: "true" }],
     ["--master local[3] --conf spark.master=local[5]", { KINDLING_MASTER: "local[3]" }],
   ];
