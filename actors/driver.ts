@@ -116,7 +116,7 @@ class Driver implements DriverApi, Actor<DriverMessage> {
   }
 
   dropPayloads(payloadIds: readonly number[]): void {
-    if (payloadIds.length > 0) this.#dag.send({ type: "release", release: { payloadIds } });
+    if (payloadIds.length > 0) this.#dag.send({ type: "release", release: { payloadIds, forGood: true } });
   }
 
   async release(release: Release): Promise<void> {

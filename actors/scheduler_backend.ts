@@ -244,7 +244,7 @@ export class SchedulerBackend implements Actor<BackendMessage> {
 
   #release(release: Release, serial: number, requestId: number | undefined): void {
     this.#released = serial;
-    for (const id of release.payloadIds ?? []) this.#payloads.drop(id);
+    if (release.forGood) release.payloadIds?.forEach((id) => this.#payloads.drop(id));
     for (const id of release.shuffleIds ?? []) this.#forget(statusesKey(id));
     const replies = [...this.#hosts.values()].map((host) => host.commands.ask({ kind: "release", release, serial }));
     Promise.allSettled(replies).then(() => this.#reply(requestId));

@@ -8,6 +8,7 @@ import type { Value } from "../rdd/api/types.ts";
 import { type Broadcast, DriverBroadcast } from "../rdd/broadcast.ts";
 import { argumentNode, union } from "../rdd/graph/derive.ts";
 import type { Engine } from "../rdd/graph/engine.ts";
+import { findNode } from "../rdd/graph/node.ts";
 import { collectionSource, fileSource, rangeSource, streamSource } from "../rdd/graph/sources.ts";
 import type { RDD } from "../rdd/rdd.ts";
 import { SHIP } from "../serde/closure/hooks.ts";
@@ -149,6 +150,8 @@ export class SparkContext implements AsyncDisposable {
 
   /** Sends a copy of `value` to each executor once, for tasks to read. */
   broadcast<T>(value: T): Broadcast<T> {
+    const isData = !(value instanceof Promise) && !findNode(value) && typeof value !== "function";
+    checkArgument(isData, "broadcast: the value", "data, such as what `await rdd.collect()` gives", value);
     return new DriverBroadcast(this.#engine, value);
   }
 

@@ -63,6 +63,8 @@ export interface Release {
   readonly rddIds?: readonly number[];
   /** Payloads whose copies on hosts and executors are to go. */
   readonly payloadIds?: readonly number[];
+  /** True if the driver's own copies of those payloads are to go too. */
+  readonly forGood?: boolean;
 }
 
 /** A request for bytes that another host holds. */

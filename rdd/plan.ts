@@ -132,6 +132,7 @@ export interface Effects {
 
 /** How a broadcast or an accumulator travels in a snapshot. */
 export type SharedToken =
-  | { kind: "accumulator"; id: number }
+  /** `type` is what each update must be. */
+  | { kind: "accumulator"; id: number; type?: string }
   /** A typed array is sent as its bytes, and named by `view`, so that executors can share them. */
   | { kind: "broadcast"; id: number; view?: string };

@@ -1,6 +1,7 @@
 // Names for the classes of records, so that an instance gets its class back in another thread, process or run.
 
 import { KindlingError } from "../core/errors.ts";
+import { SHIP } from "./closure/hooks.ts";
 
 const ids = new WeakMap<object, string>();
 const prototypes = new Map<string, WeakRef<object>>();
@@ -37,8 +38,9 @@ const COPYABLE_BASES = new Set<unknown>(
 );
 
 /** Why a copy of an object with this prototype would not behave like it, or undefined if it would. */
-export function obstacleOf(prototype: object): string | undefined {
-  for (let link: object | null = prototype; link && !COPYABLE_BASES.has(link); link = Object.getPrototypeOf(link)) {
+export function obstacleOf(prototype: object | null): string | undefined {
+  if (prototype && SHIP in prototype) return "it belongs to the driver. Use plain data, such as what an action gives";
+  for (let link = prototype; link && !COPYABLE_BASES.has(link); link = Object.getPrototypeOf(link)) {
     const type = constructorOf(link);
     if (!type) continue;
     if (isHostClass(type)) {

@@ -71,7 +71,7 @@ export class Column {
   protected pushAny(value: unknown): void {
     if (typeof value === "object") {
       if (value === null) this.#other("null", constants).length++;
-      else if (Array.isArray(value) && value.constructor === Array) this.#pushArray(value);
+      else if (isPlainArray(value)) this.#pushArray(value);
       else this.#pushObject(value);
     } else if (typeof value === "boolean") {
       this.#enter(this.#booleans ??= new NumberLane("boolean")).push(value ? 1 : 0);
@@ -175,6 +175,11 @@ function looksLikeTuple(array: unknown[]): boolean {
 export function fieldsAreAll(object: object, prototype: object | null, keys: string[]): boolean {
   if (prototype === null || Object.prototype.toString.call(object) !== "[object Object]") return false;
   return !keys.some((key) => key in prototype);
+}
+
+/** Whether `value` is an array whose items are all there is to it. A regular expression's match has more. */
+export function isPlainArray(value: object): value is unknown[] {
+  return Array.isArray(value) && value.constructor === Array && (value as RegExpMatchArray).input === undefined;
 }
 
 /** Reads an item, and tells a hole from `undefined`. */

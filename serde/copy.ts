@@ -1,6 +1,6 @@
 import { setOwn } from "./batch.ts";
 import { classIdOf } from "./classes.ts";
-import { fieldsAreAll } from "./column.ts";
+import { fieldsAreAll, isPlainArray } from "./column.ts";
 import { decodeGraph, encodeGraph } from "./graph.ts";
 
 const MAX_DEPTH = 32;
@@ -39,11 +39,11 @@ function copyItem(value: unknown, depth: number): unknown {
 
 function copyObject(value: object, depth: number): unknown {
   if (depth > MAX_DEPTH) throw TOO_DEEP;
-  if (Array.isArray(value) && value.constructor === Array) {
+  if (isPlainArray(value)) {
     const copy = value.slice();
     // `findIndex` reads without a keyed load of its own, which would make V8 box the numbers in users' arrays.
     for (let i = copy.findIndex(isObject); i >= 0 && i < copy.length; i++) {
-      if (isObject(copy[i])) copy[i] = copyObject(copy[i], depth + 1);
+      if (isObject(copy[i])) copy[i] = copyObject(copy[i] as object, depth + 1);
     }
     return copy;
   }

@@ -30,6 +30,12 @@ export function seedOf(operator: string, seed: number = randomSeed()): number {
   return seed;
 }
 
+/** A command line's words. Quotes hold a word together, and nothing is expanded. */
+function wordsOf(command: string): string[] {
+  const words = command.match(/(?:"[^"]*"|'[^']*'|\S)+/g)!;
+  return words.map((word) => word.replace(/"[^"]*"|'[^']*'/g, (quoted) => quoted.slice(1, -1)));
+}
+
 /** The operators of an {@link RDD} that need no shuffle. */
 export abstract class RddNarrow<T> extends RddLineage {
   /** `fn` of each record. */
@@ -160,13 +166,13 @@ export abstract class RddNarrow<T> extends RddLineage {
 
   /**
    * The lines that a program prints when it is given each partition as lines. No shell is involved.
-   * Without `args`, `command` is split at spaces. A non-zero exit fails the task.
+   * Without `args`, `command` is split at spaces outside quotes. A non-zero exit fails the task.
    */
   pipe(command: string, args?: readonly string[]): RDD<string> {
     checkArgument(typeof command === "string" && command.trim() !== "", "pipe: the command", "a program", command);
     const ok = args === undefined || (Array.isArray(args) && args.every((arg) => typeof arg === "string"));
     checkArgument(ok, "pipe: the arguments", "an array of strings", args);
-    const [program, ...rest] = args ? [command, ...args] : command.trim().split(/\s+/);
+    const [program, ...rest] = args ? [command, ...args] : wordsOf(command);
     return rddOf(oneToOne(nodeOf(this), "pipe", { kind: "pipe", command: program, args: rest }));
   }
 }

@@ -1,4 +1,5 @@
 import type { InputPartition } from "../../storage/input.ts";
+import { checkArgument } from "../../core/arguments.ts";
 import type {
   CsvSaveOptions,
   OutputFormat,
@@ -25,8 +26,10 @@ async function save(
   name: string,
   format: OutputFormat,
   path: string | URL,
-  { signal, ...options }: OutputOptions & ActionOptions = {},
+  given: OutputOptions & ActionOptions = {},
 ): Promise<void> {
+  checkArgument(typeof given === "object" && given !== null, `${name}: the options`, "an object", given);
+  const { signal, ...options } = given;
   using run = new ActionRun(node, name, { signal });
   await run.prepare();
   const save = await (await import("../../storage/output.ts")).beginSave(path, format, options);

@@ -8,7 +8,7 @@ export type Value = [Value, Value] | {} | null | undefined | void;
 export type Pair<K, V> = readonly [K, V];
 
 /** A number of partitions to hash keys over, or a partitioner. */
-export type Partitioning<K> = number | Partitioner<K>;
+export type Partitioning<K> = number | Partitioner<NoInfer<K>>;
 
 /** What a function on whole partitions may give. */
 export type Records<T> = Iterable<T> | AsyncIterable<T> | Promise<Iterable<T> | AsyncIterable<T>>;

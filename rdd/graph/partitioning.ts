@@ -3,7 +3,7 @@
  * @module
  */
 import { Buffer } from "node:buffer";
-import { checkPartitions } from "../../core/arguments.ts";
+import { checkArgument, checkPartitions } from "../../core/arguments.ts";
 import { KindlingError } from "../../core/errors.ts";
 import { HashPartitioner, isPlainHash, Partitioner, placeByInt, placeByUser } from "../../core/partitioner.ts";
 import type { Placement } from "../plan.ts";
@@ -95,6 +95,7 @@ export function choosePartitioner(operator: string, given: unknown, parents: rea
     if (!pendingPartitioners.has(given)) checkPartitions(`${operator}: ${given.constructor.name}`, given.numPartitions);
     return given;
   }
+  checkArgument(Object(given) !== given, `${operator}: the partitioning`, "a number or a Partitioner", given);
   if (given !== undefined) return new HashPartitioner(checkPartitions(operator, given));
   const [best] = parents.flatMap(({ links }) => links.partitioner ?? []).sort((a, b) => countOf(b) - countOf(a));
   const tooFew = best && countOf(best) * 10 <= largestCount(parents) && countOf(best) < defaultCount(operator, parents);

@@ -90,13 +90,22 @@ async function feed(task: Task, part: Part, stdin: WritableStream<Uint8Array>): 
   }
 }
 
+async function* textIn(output: ReadableStream<Uint8Array<ArrayBuffer>>, subject: string): AsyncGenerator<string> {
+  try {
+    yield* output.pipeThrough(new TextDecoderStream("utf-8", { fatal: true, ignoreBOM: true }));
+  } catch (cause) {
+    throw new KindlingError(`${subject} printed something other than UTF-8 text.`, { cause });
+  }
+}
+
 /** Gives a partition to a program as lines, and gives back the lines that it prints. */
 export async function* pipe(task: Task, part: Part, op: Op & { kind: "pipe" }): AsyncGenerator<Chunk> {
   const child = new Deno.Command(op.command, { args: [...op.args], stdin: "piped", stdout: "piped" }).spawn();
   const fed = feed(task, part, child.stdin).catch((error) => task.poison(error));
+  const subject = `The command ${JSON.stringify(op.command)} of ${labelOf(part.node)}`;
   let ended = false, rest = "";
   try {
-    for await (const text of child.stdout.pipeThrough(new TextDecoderStream("utf-8", { fatal: true }))) {
+    for await (const text of textIn(child.stdout, subject)) {
       const lines = text.split("\n");
       lines[0] = rest + lines[0];
       rest = lines.pop()!;
@@ -105,10 +114,8 @@ export async function* pipe(task: Task, part: Part, op: Op & { kind: "pipe" }): 
     if (rest) yield [rest];
     const { success, code, signal } = await child.status;
     ended = true;
-    if (!success) {
-      const how = signal ? `was ended by ${signal}` : `exited with code ${code}`;
-      throw new KindlingError(`The command ${JSON.stringify(op.command)} of ${labelOf(part.node)} ${how}.`);
-    }
+    const how = signal ? `was ended by ${signal}` : `exited with code ${code}`;
+    if (!success) throw new KindlingError(`${subject} ${how}.`);
   } finally {
     if (!ended) await child[Symbol.asyncDispose]();
     await fed;

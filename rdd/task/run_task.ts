@@ -39,7 +39,8 @@ async function compute(task: Task, { nodes, output }: StagePlan): Promise<Omit<T
     return { mapOutput: await runMapTask(task, part, output), effects: effectsOf(task, true) };
   }
   const { action, counted } = output.action as JobAction;
-  const batches = await runAction(task, part, action, `the action on ${labelOf(node)}`);
+  const label = `${action.kind === "sampleKeys" ? "The sort of" : "The action on"} ${labelOf(node)}`;
+  const batches = await runAction(task, part, action, label);
   return { value: batches.map((batch) => encodeFrame(batch)), effects: effectsOf(task, counted) };
 }
 

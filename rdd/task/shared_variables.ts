@@ -56,8 +56,22 @@ export function destroyedMessage(id: number): string {
 
 /** What accumulators do when no merge function is given. */
 export function sum(a: unknown, b: unknown): unknown {
-  if (typeof a === typeof b) return (a as number) + (b as number);
-  throw new TypeError(`An accumulator with no merge function can't add ${describe(b)} to ${describe(a)}.`);
+  return (a as number) + (b as number);
+}
+
+/** What kind of value an accumulator's zero or update is. */
+export function typeOf(value: unknown): string {
+  if (typeof value !== "object") return typeof value;
+  return [Array, Set, Map].find((type) => value instanceof type)?.name ?? "object";
+}
+
+/** Gives `update` if it has the `type` that its accumulator needs, if any. */
+export function checkUpdate<T>(update: T, type: string | undefined): T {
+  if (type === undefined || typeOf(update) === type) return update;
+  throw new TypeError(
+    `An accumulator's update must have the type of its zero, ${type}, but is ${describe(update)}. ` +
+      "To collect items, add a collection of one, as in add([item]).",
+  );
 }
 
 /** One attempt's accumulator updates. Each starts from its first update, so the starting value counts once. */
@@ -65,14 +79,15 @@ export class Ledger {
   #totals = new Map<number, unknown>();
 
   /** The handle that the user's functions get. */
-  accumulator(id: number, merge: Callable = sum): object {
+  accumulator({ id, type }: SharedToken & { kind: "accumulator" }, merge: Callable = sum): object {
     const add = (update: unknown): void => {
-      const totals = this.#totals, total = totals.get(id);
-      totals.set(id, total === undefined && !totals.has(id) ? copyValue(update) : merge(total, copyValue(update)));
+      const totals = this.#totals, total = totals.get(id), copy = copyValue(checkUpdate(update, type));
+      totals.set(id, total === undefined && !totals.has(id) ? copy : merge(total, copy));
     };
     return {
       id,
       add,
+      record: add,
       get value(): never {
         throw new KindlingError(
           "An accumulator's value can't be read in a task. Read it on the driver, after the action.",

@@ -112,6 +112,6 @@ export class Task implements LoopHost {
   async #shared(token: SharedToken, snapshot: Snapshot): Promise<unknown> {
     if (token.kind === "broadcast") return await this.services.payloads.broadcast(token);
     const merge = snapshot.merges.get(token.id);
-    return this.ledger.accumulator(token.id, merge && await this.resolve(merge, 0));
+    return this.ledger.accumulator(token, merge && await this.resolve(merge, 0));
   }
 }
