@@ -15,10 +15,14 @@ const MAX_RECENT = 512;
 /** Keeps the generated code that was used most recently, so that it stays optimised. */
 export class Recent<T> {
   readonly #byKey = new Map<string, T>();
+  #lastKey: string | undefined;
+  #last!: T;
 
   /** What is kept under `key`, or else what `make` gives. */
   get(key: string, make: () => T): T {
-    const value = this.#byKey.get(key) ?? make();
+    if (key === this.#lastKey) return this.#last;
+    const value = this.#last = this.#byKey.get(key) ?? make();
+    this.#lastKey = key;
     this.#byKey.delete(key);
     this.#byKey.set(key, value);
     if (this.#byKey.size > MAX_RECENT) this.#byKey.delete(this.#byKey.keys().next().value!);

@@ -44,6 +44,13 @@ export function kindOf(key: unknown): number {
   throw new KindlingError(`A ${type} can't be a key, as keys are compared by value: ${describe(key)}. Use plain data.`);
 }
 
+const MAX_DEPTH = 200;
+
+/** Throws if a walk over a key has gone too deep. */
+export function checkKeyDepth(depth: number): void {
+  if (depth > MAX_DEPTH) throw new KindlingError(`A key contains itself, or is nested over ${MAX_DEPTH} deep.`);
+}
+
 /** Negative if `a` comes before `b`, positive if after, and 0 if they are the same key. */
 export function compareKeys(a: unknown, b: unknown): number {
   if (typeof a === "string" && typeof b === "string") return a < b ? -1 : a === b ? 0 : 1;
@@ -115,8 +122,8 @@ function compareFields(a: Fields, b: Fields): number {
 
 let lastNames: string[] = [], lastSorted: string[] = [];
 
-/** Keys of one job mostly have the same fields, so the last answer is kept. */
-function sortedNames(object: Fields): string[] {
+/** An object's keys in order. Keys of one job mostly have the same fields, so the last answer is kept. */
+export function sortedNames(object: Fields): string[] {
   const names = Object.keys(object);
   if (names.length !== lastNames.length || names.some((name, i) => name !== lastNames[i])) {
     lastNames = names;

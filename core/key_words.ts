@@ -1,7 +1,5 @@
-import { KindlingError } from "./errors.ts";
-import { className, Kind, kindOf, sortedItems, typedArrayName } from "./key_order.ts";
+import { checkKeyDepth, className, Kind, kindOf, sortedItems, typedArrayName } from "./key_order.ts";
 
-const MAX_DEPTH = 200;
 /** From this length on, the native encoder beats a loop over the characters. */
 const LONG_TEXT = 56;
 /** A part starts with a word whose low three bits are one of these, and whose others are a length or a kind. */
@@ -45,7 +43,6 @@ export class KeyWords {
   #part(key: unknown, depth: number): void {
     if (typeof key === "string") this.#text(key);
     else if (typeof key === "number") this.#number(key);
-    else if (depth > MAX_DEPTH) throw new KindlingError(`A key contains itself, or is nested over ${MAX_DEPTH} deep.`);
     else if (Array.isArray(key)) this.#items(key, depth);
     else this.#other(key, depth);
   }
@@ -99,6 +96,7 @@ export class KeyWords {
   }
 
   #items(items: ArrayLike<unknown>, depth: number): void {
+    checkKeyDepth(depth);
     this.#room(1)[this.length++] = items.length << 3 | ITEMS;
     for (let i = 0; i < items.length; i++) {
       const item = items[i];
@@ -108,6 +106,7 @@ export class KeyWords {
   }
 
   #other(key: unknown, depth: number): void {
+    checkKeyDepth(depth);
     const kind = kindOf(key);
     this.#room(1)[this.length++] = kind << 3 | KIND;
     switch (kind) {

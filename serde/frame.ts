@@ -11,12 +11,14 @@ import { crc32, zstdCompressSync, zstdDecompressSync } from "node:zlib";
 import { DamagedDataError } from "../core/errors.ts";
 import { type Batch, createBatch } from "./batch.ts";
 import type { Leaf } from "./shape.ts";
+import { allocateLeaf, type LeafType } from "./slab.ts";
 
 /** The bytes before a frame's body. */
 export const FRAME_HEADER_BYTES = 9;
 const LEAF_HEADER_BYTES = 5;
 /** Text is UTF-8, unless it has a lone surrogate. */
 const [INT32, FLOAT64, BYTES, UTF8, UTF16] = [0, 1, 2, 3, 4];
+const NUMBERS: LeafType<Exclude<Leaf, string>>[] = [Int32Array, Float64Array, Uint8Array];
 const encoder = new TextEncoder();
 const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
 
@@ -31,9 +33,10 @@ function byteLength(leaf: Leaf, type: number): number {
 
 function decodeLeaf(type: number, stored: Uint8Array): Leaf {
   if (type === UTF8) return decoder.decode(stored);
-  const bytes = stored.slice();
-  if (type === UTF16) return Buffer.from(bytes.buffer).toString("utf16le");
-  return type === BYTES ? bytes : type === INT32 ? new Int32Array(bytes.buffer) : new Float64Array(bytes.buffer);
+  if (type === UTF16) return Buffer.from(stored).toString("utf16le");
+  const Type = NUMBERS[type], leaf = allocateLeaf(Type, stored.length / Type.BYTES_PER_ELEMENT);
+  new Uint8Array(leaf.buffer, leaf.byteOffset, stored.length).set(stored);
+  return leaf;
 }
 
 function u32(bytes: Uint8Array, at: number): number {

@@ -3,6 +3,7 @@
  * @module
  */
 import type { BytesKind, Leaf, Shape } from "./shape.ts";
+import { allocateLeaf } from "./slab.ts";
 
 /** What the columns of one builder hold together. */
 export interface Meter {
@@ -50,7 +51,7 @@ export class NumberLane implements Lane {
     const values = this.#values, length = this.length;
     this.length = 0;
     if (this.kind === "boolean") {
-      const flags = new Uint8Array(length);
+      const flags = allocateLeaf(Uint8Array, length);
       for (let i = 0; i < length; i++) flags[i] = values[i];
       leaves.push(flags);
       return ["boolean"];
@@ -67,7 +68,7 @@ function isInt32(value: number): boolean {
 
 function asInt32(values: number[], length: number): Int32Array | undefined {
   if (!isInt32(values[0])) return undefined;
-  const out = new Int32Array(length);
+  const out = allocateLeaf(Int32Array, length);
   for (let i = 0; i < length; i++) {
     if (!isInt32(values[i])) return undefined;
     out[i] = values[i];
@@ -76,7 +77,7 @@ function asInt32(values: number[], length: number): Int32Array | undefined {
 }
 
 function asFloat64(values: number[], length: number): Float64Array {
-  const out = new Float64Array(length);
+  const out = allocateLeaf(Float64Array, length);
   for (let i = 0; i < length; i++) out[i] = values[i];
   return out;
 }
@@ -97,7 +98,7 @@ export class StringLane implements Lane {
   }
 
   freeze(leaves: Leaf[]): Shape {
-    const values = this.#values, offsets = new Int32Array(values.length + 1);
+    const values = this.#values, offsets = allocateLeaf(Int32Array, values.length + 1);
     for (let i = 0; i < values.length; i++) offsets[i + 1] = offsets[i] + values[i].length;
     leaves.push(offsets, values.join(""));
     this.#values = [];

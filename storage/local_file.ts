@@ -5,6 +5,7 @@
 import { DamagedDataError, KindlingError } from "../core/errors.ts";
 
 const READ_BYTES = 256 * 1024;
+const GATHERED_BYTES = 64 * 1024;
 
 /** Writes to the end of one file. */
 export class FileAppender implements Disposable {
@@ -48,8 +49,31 @@ export class FileAppender implements Disposable {
 /** Adds `pieces` to the end of a file, which is open only meanwhile, and gives their length. */
 export function appendToFile(path: string, pieces: Iterable<Uint8Array>): number {
   using file = new FileAppender(path);
-  for (const piece of pieces) file.write(piece);
+  for (const piece of gathered(pieces)) file.write(piece);
   return file.written;
+}
+
+let spareBuffer: Uint8Array | undefined;
+
+/** The same bytes with small pieces joined, as a write costs more than copying them. */
+function* gathered(pieces: Iterable<Uint8Array>): Generator<Uint8Array> {
+  const buffer = spareBuffer ?? new Uint8Array(GATHERED_BYTES);
+  let length = 0;
+  spareBuffer = undefined;
+  for (const piece of pieces) {
+    const small = piece.length <= GATHERED_BYTES / 4;
+    if (length > 0 && (!small || length + piece.length > GATHERED_BYTES)) {
+      yield buffer.subarray(0, length);
+      length = 0;
+    }
+    if (!small) yield piece;
+    else {
+      buffer.set(piece, length);
+      length += piece.length;
+    }
+  }
+  yield buffer.subarray(0, length);
+  spareBuffer = buffer;
 }
 
 /**
@@ -64,6 +88,12 @@ export function* readFileRange(path: string, offset: number, length: number): Ge
     offset += count;
     yield buffer.subarray(0, count);
   }
+}
+
+/** Reads up to `length` bytes of a file from `offset`, at once. It gives fewer only at the file's end. */
+export function readFileAt(path: string, offset: number, length: number): Uint8Array {
+  const buffer = new Uint8Array(length);
+  return buffer.subarray(0, readAt(path, offset, buffer) ?? 0);
 }
 
 function readAt(path: string, offset: number, buffer: Uint8Array): number | null {

@@ -1,5 +1,7 @@
 import type { PairBatch } from "../../serde/batch.ts";
-import { type KeyOrder, KeySort } from "./key_sort.ts";
+import { HashSort } from "./hash_sort.ts";
+import type { KeyOrder, KeySort } from "./key_sort.ts";
+import { NaturalSort } from "./natural_sort.ts";
 import { LIST_ROWS, ROW_BITS, ROW_MASK, RowList, SECOND } from "./row_list.ts";
 
 /** The most batches that can be sorted at once. */
@@ -19,8 +21,8 @@ export function* sortBatches(
   order: KeyOrder,
   { secondFrom = batches.length, tableBytes = 0 }: BatchSortOptions = {},
 ): Generator<RowList> {
-  const index = indexOf(batches), list = new RowList();
-  index.sortBy(order, tableBytes);
+  const index = indexOf(batches, order, tableBytes), list = new RowList();
+  index.sortAll();
   for (let start = 0; start < index.items.length; start += LIST_ROWS) {
     fill(list, index, start, batches, Math.min(secondFrom, batches.length));
     list.prefetch();
@@ -28,9 +30,13 @@ export function* sortBatches(
   }
 }
 
-function indexOf(batches: readonly PairBatch[]): KeySort {
+function indexOf(batches: readonly PairBatch[], order: KeyOrder, tableBytes: number): KeySort {
   const length = batches.reduce((sum, batch) => sum + batch.length, 0);
-  const index = new KeySort(length, (item) => batches[item >>> ROW_BITS].key(item & ROW_MASK)), items = index.items;
+  const keyOf = (item: number): unknown => batches[item >>> ROW_BITS].key(item & ROW_MASK);
+  const index = order === "hash"
+    ? new HashSort(length, keyOf, tableBytes)
+    : new NaturalSort(length, keyOf, order === "ascending" ? 1 : -1);
+  const items = index.items;
   for (let batch = 0, at = 0; batch < batches.length; batch++) {
     for (let row = 0, rows = batches[batch].length; row < rows; row++) items[at++] = batch << ROW_BITS | row;
   }
