@@ -162,3 +162,9 @@ Deno.test("threads that write, read and free each other's bytes never see reused
   for (const handle of handles) pool.free(Number(handle));
   assert.equal(pool.usedBytes, 0);
 });
+
+Deno.test("pools that together exceed the machine's memory don't keep a process from forking", async () => {
+  const pools = Array.from({ length: 8 }, () => OffHeapPool.allocate(Deno.systemMemoryInfo().total / 4));
+  assert((await new Deno.Command("true", { detached: true }).spawn().status).success);
+  assert.equal(new OffHeapPool(pools[0]).usedBytes, 0);
+});

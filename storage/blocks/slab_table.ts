@@ -51,7 +51,9 @@ export class SlabTable {
     let slabBytes = SMALLEST_SLAB;
     while (limitBytes / slabBytes > MAX_SLABS) slabBytes *= 2;
     const slabs = Math.floor(limitBytes / slabBytes);
-    const buffer = new SharedArrayBuffer(tableBytes(slabs) + slabs * slabBytes);
+    const bytes = tableBytes(slabs) + slabs * slabBytes;
+    // Growable, though it never grows: Linux counts a plain one in full, and with a few refuses to fork.
+    const buffer = new SharedArrayBuffer(bytes, { maxByteLength: bytes });
     new Int32Array(buffer, 0, HEADER_WORDS).set([slabs, slabBytes]);
     return buffer;
   }
