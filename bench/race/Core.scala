@@ -29,7 +29,8 @@ object Core {
           }.reduce(_ + _)),
       "join" -> { () =>
         val users = size(1000000)
-        range(size(4000000)).map(i => (mix(i, users), i % 100)).join(range(users).map(i => (i.toInt, "user" + i)), Parts)
+        range(size(4000000)).map(i => (mix(i, users), i % 100))
+          .join(range(users).map(i => (i.toInt, "user" + i)), Parts)
           .map(p => p._2._1 + p._2._2.length).reduce(_ + _)
       },
       "pagerank" -> { () =>
