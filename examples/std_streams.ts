@@ -21,4 +21,8 @@ await sc.fromStream(lines)
     for await (const [word, count] of counts) yield `${count}\t${word}\n`;
   }))
   .pipeThrough(new TextEncoderStream())
-  .pipeTo(Deno.stdout.writable);
+  .pipeTo(Deno.stdout.writable)
+  .catch((error) => {
+    // A reader such as `head` may stop early.
+    if (!(error instanceof Deno.errors.BrokenPipe)) throw error;
+  });

@@ -64,9 +64,9 @@ export class S3 implements FileSystem {
     return (await this.#pages(folder, { delimiter: "/" })).filter(({ path }) => !path.endsWith("/"));
   }
 
-  /** Every object below a folder, at any depth. */
-  listAll(folder: string): Promise<Entry[]> {
-    return this.#pages(folder, {});
+  /** Every object below a folder, at any depth, fetched `pageSize` at a time. */
+  listAll(folder: string, pageSize = 1000): Promise<Entry[]> {
+    return this.#pages(folder, { "max-keys": String(pageSize) });
   }
 
   open(file: FileInfo, start: number, end: number): ByteReader {

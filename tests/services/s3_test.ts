@@ -33,10 +33,11 @@ Deno.test("S3", async (t) => {
   };
 
   await t.step("a listing of several pages, globs and odd keys", async () => {
-    const numbers = Array.from({ length: 1010 }, (_, i) => String(10_000 + i));
-    await mapConcurrently(numbers, 64, (body) => s3.call("PUT", `s3://bucket/many/${body}`, { body }));
+    const numbers = Array.from({ length: 12 }, (_, i) => String(10_000 + i));
+    await mapConcurrently(numbers, 8, (body) => s3.call("PUT", `s3://bucket/many/${body}`, { body }));
     assert.deepEqual(await read("text", "s3://bucket/many/"), numbers);
-    assert.deepEqual(await read("text", "s3://bucket/m*/1100[89]"), ["11008", "11009"]);
+    assert.deepEqual(await read("text", "s3://bucket/m*/1000[89]"), ["10008", "10009"]);
+    assert.deepEqual(await s3.listAll("s3://bucket/many", 5), await s3.list("s3://bucket/many"));
     const odd = "s3://bucket/odd/a b+c&d=é%20#(1)'.txt";
     await s3.call("PUT", odd, { body: "odd" });
     await s3.call("PUT", "s3://bucket/odd/empty/", { body: "" });
