@@ -68,6 +68,8 @@ async function checkAction(dice: Dice, rdd: RDD<Pair>, rows: Pair[], trail: stri
       counts(groups(rows).values().map((pairs) => [pairs[0][0], pairs.length])),
     ],
   };
+  // As in Spark, a function that keeps a record itself sees it change if the record is reused.
+  if (trail.includes("reusedObject")) actions.aggregate = actions.treeReduce = actions.take;
   const name = dice.pick(Object.keys(actions)), [actual, expected] = actions[name]();
   assertSameTexts((await actual).map(bitsOf), expected.map(bitsOf), `${trail} → ${name}`);
 }

@@ -13,7 +13,7 @@ import type { RDD } from "../rdd.ts";
 import { estimateDistinct } from "../summaries.ts";
 import { constant } from "./pairs.ts";
 import { emptyError, RddRetrieval } from "./retrieval.ts";
-import type { Pair, PartitionRecords } from "./types.ts";
+import type { Merged, Pair, PartitionRecords } from "./types.ts";
 
 /** How to fold records. Without `start`, each partition is folded by `merge` from its first record. */
 interface Folding<U> {
@@ -77,7 +77,12 @@ export abstract class RddAggregation<T> extends RddRetrieval<T> {
   }
 
   /** Folds each partition into a copy of `zero` with `seq`, and those into another with `comb`, in order. */
-  aggregate<U>(zero: U, seq: (total: U, record: T) => U, comb: (a: U, b: U) => U, options?: ActionOptions): Promise<U> {
+  aggregate<U>(
+    zero: U,
+    seq: (total: U, record: T) => Merged<U>,
+    comb: (a: U, b: U) => Merged<U>,
+    options?: ActionOptions,
+  ): Promise<U> {
     return fold(nodeOf(this), "aggregate", { start: { zero, add: seq }, merge: comb }, options);
   }
 
@@ -89,8 +94,8 @@ export abstract class RddAggregation<T> extends RddRetrieval<T> {
   /** As `aggregate`, with executors merging in up to `depth` levels, so that the driver gets few results. */
   treeAggregate<U>(
     zero: U,
-    seq: (total: U, record: T) => U,
-    comb: (a: U, b: U) => U,
+    seq: (total: U, record: T) => Merged<U>,
+    comb: (a: U, b: U) => Merged<U>,
     depth = 2,
     options?: ActionOptions,
   ): Promise<U> {
@@ -114,7 +119,7 @@ export abstract class RddAggregation<T> extends RddRetrieval<T> {
   /** `reduceByKey`, with the result as a `Map` that finds keys by value. */
   async reduceByKeyLocally<K, V>(
     this: RDD<Pair<K, V>>,
-    fn: (a: V, b: V) => NoInfer<V>,
+    fn: (a: V, b: V) => Merged<V>,
     options?: ActionOptions,
   ): Promise<Map<K, V>> {
     return await this.reduceByKey(fn).collectAsMap(options);

@@ -9,7 +9,7 @@ import { builtin, type Fn } from "../plan.ts";
 import type { RDD } from "../rdd.ts";
 import { rddOf } from "./lineage.ts";
 import { checkFraction, seedOf } from "./narrow.ts";
-import type { Pair, Partitioning, Value } from "./types.ts";
+import type { Growable, IfSingleton, Merged, Pair, Partitioning, Value } from "./types.ts";
 import { RddWide } from "./wide.ts";
 
 /** A value given to an operator, as it is now. */
@@ -57,8 +57,15 @@ export abstract class RddPairs<T> extends RddWide<T> {
     return rddOf(byKey([nodeOf(this)], "groupByKey", { kind: "group" }, n));
   }
 
+  /** Each key with its values, which are arrays of one item, merged into a longer array. */
+  reduceByKey<K, V>(
+    this: RDD<Pair<K, V>> & IfSingleton<V>,
+    fn: (a: Growable<V>, b: Growable<V>) => Growable<V>,
+    n?: Partitioning<K>,
+  ): RDD<[K, Growable<V>]>;
   /** Each key with its values merged by `fn`, which must be associative. */
-  reduceByKey<K, V>(this: RDD<Pair<K, V>>, fn: (a: V, b: V) => NoInfer<V>, n?: Partitioning<K>): RDD<[K, V]> {
+  reduceByKey<K, V>(this: RDD<Pair<K, V>>, fn: (a: V, b: V) => Merged<V>, n?: Partitioning<K>): RDD<[K, V]>;
+  reduceByKey<K, V>(this: RDD<Pair<K, V>>, fn: (a: V, b: V) => Merged<V>, n?: Partitioning<K>): RDD<[K, V]> {
     const merge = syncFunction("reduceByKey", fn);
     return rddOf(combined(nodeOf(this), "reduceByKey", { mergeValue: merge, mergeCombiners: merge }, n));
   }
@@ -67,7 +74,7 @@ export abstract class RddPairs<T> extends RddWide<T> {
   foldByKey<K, V>(
     this: RDD<Pair<K, V>>,
     zero: NoInfer<V>,
-    fn: (a: V, b: V) => NoInfer<V>,
+    fn: (a: V, b: V) => Merged<V>,
     n?: Partitioning<K>,
   ): RDD<[K, V]> {
     const merge = syncFunction("foldByKey", fn);
@@ -78,8 +85,8 @@ export abstract class RddPairs<T> extends RddWide<T> {
   aggregateByKey<K, V, U>(
     this: RDD<Pair<K, V>>,
     zero: U,
-    seq: (total: U, value: V) => U,
-    comb: (a: U, b: U) => U,
+    seq: (total: U, value: V) => Merged<U>,
+    comb: (a: U, b: U) => Merged<U>,
     n?: Partitioning<K>,
   ): RDD<[K, U]> {
     const name = "aggregateByKey";
@@ -90,10 +97,10 @@ export abstract class RddPairs<T> extends RddWide<T> {
   combineByKey<K, V, C extends Value>(
     this: RDD<Pair<K, V>>,
     create: (value: V) => C,
-    mergeValue: (combined: C, value: V) => NoInfer<C>,
-    mergeCombiners: (a: C, b: C) => NoInfer<C>,
+    mergeValue: (combined: Growable<C>, value: V) => Growable<C>,
+    mergeCombiners: (a: Growable<C>, b: Growable<C>) => Growable<C>,
     n?: Partitioning<K>,
-  ): RDD<[K, C]> {
+  ): RDD<[K, Growable<C>]> {
     const [first, next, merge] = [create, mergeValue, mergeCombiners].map((fn) => syncFunction("combineByKey", fn));
     return rddOf(combined(nodeOf(this), "combineByKey", { create: first, mergeValue: next, mergeCombiners: merge }, n));
   }

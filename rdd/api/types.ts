@@ -4,6 +4,15 @@ import type { Partitioner } from "../../core/partitioner.ts";
 // deno-lint-ignore ban-types
 export type Value = [Value, Value] | {} | null | undefined | void;
 
+/** `T`, except that `[item]`, which {@link Value} has inferred as a tuple, is the start of an array. */
+export type Growable<T> = [T] extends [[infer Item]] ? unknown extends T ? T : Item[] : T;
+
+/** `never`, unless `T` is a tuple of one item. */
+export type IfSingleton<T> = unknown extends T ? never : [T] extends [[unknown]] ? unknown : never;
+
+/** `T`. As a merge function's result, it makes TypeScript read `[sum, count]` as a tuple where `T` is one. */
+export type Merged<T> = T | (NoInfer<T> & [never]);
+
 /** A record with a key. */
 export type Pair<K, V> = readonly [K, V];
 
