@@ -84,24 +84,34 @@ function asFloat64(values: number[], length: number): Float64Array {
 
 /** Strings, and what is stored as a string. */
 export class StringLane implements Lane {
-  #values: string[] = [];
+  #offsets = [0];
+  /** The text so far: runs that were joined, and the latest values. */
+  #joined: string[] = [];
+  #recent: string[] = [];
 
   constructor(readonly kind: "string" | "bigint", private readonly meter: Meter) {}
 
   get length(): number {
-    return this.#values.length;
+    return this.#offsets.length - 1;
   }
 
   push(value: string): void {
-    this.#values.push(value);
+    this.#offsets.push(this.#offsets[this.length] + value.length);
+    // A value may be a slice that holds a long line in memory, unseen by the budget. Joining copies it out.
+    if (this.#recent.push(value) === 64) {
+      this.#joined.push(this.#recent.join(""));
+      this.#recent = [];
+    }
     this.meter.bytes += value.length;
   }
 
   freeze(leaves: Leaf[]): Shape {
-    const values = this.#values, offsets = allocateLeaf(Int32Array, values.length + 1);
-    for (let i = 0; i < values.length; i++) offsets[i + 1] = offsets[i] + values[i].length;
-    leaves.push(offsets, values.join(""));
-    this.#values = [];
+    const offsets = allocateLeaf(Int32Array, this.#offsets.length);
+    offsets.set(this.#offsets);
+    leaves.push(offsets, this.#joined.concat(this.#recent).join(""));
+    this.#offsets = [0];
+    this.#joined = [];
+    this.#recent = [];
     return this.kind === "string" ? ["string"] : ["bigint"];
   }
 }

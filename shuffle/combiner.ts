@@ -42,15 +42,23 @@ export abstract class Combiner {
   #detachedAt = 0;
   #entryBytes = 0;
   #hotBytes = 0;
+  /** The size of each key's first value, summed. A sample would miss a few large ones. */
+  #firstBytes = 0;
+  #checkAtBytes = 0;
 
   constructor(protected readonly scope: TaskScope) {
     this.memory = scope.reserve();
   }
 
-  /** Keeps a copy of the key that `table` has just found to be new. */
-  keep(key: unknown): void {
+  /** Keeps a copy of the key that `table` has just found to be new, and counts its first value. */
+  keep(key: unknown, first: unknown): void {
     this.#keys.push(key, this.table.size - 1);
     if (this.#keys.full) this.#seal();
+    if (typeof first !== "number") this.#firstBytes += estimateSize(first);
+    if (this.#firstBytes + this.#keyBytes < this.#checkAtBytes) return;
+    // Large entries can't wait for the count of records.
+    this.records -= this.untilCheck - 1;
+    this.untilCheck = 1;
   }
 
   /** Makes room if the table has outgrown its memory. `slot` is the number of the key just updated, or -1. */
@@ -59,7 +67,8 @@ export abstract class Combiner {
     if (this.records >= this.#sampledAt * 1.125) this.#sample(slot);
     this.#detachIfDue();
     const keyBytes = this.table.bytes + this.#keyBytes + this.#keys.bytes;
-    this.resized(keyBytes + this.#hotBytes + this.table.size * this.#entryBytes);
+    this.resized(keyBytes + this.#hotBytes + Math.max(this.#firstBytes, this.table.size * this.#entryBytes));
+    this.#checkAtBytes = this.#firstBytes + this.#keyBytes + this.scope.budget.guaranteed;
     if (this.passing) return;
     this.untilCheck = Math.min(LONGEST_CHECK, Math.max(FIRST_CHECK, this.records >> 3));
     this.records += this.untilCheck;
@@ -73,7 +82,7 @@ export abstract class Combiner {
     this.#seal();
     const batches = this.#keyBatches;
     this.#keyBatches = [];
-    this.#keyBytes = 0;
+    this.#keyBytes = this.#firstBytes = 0;
     this.table.clear();
     return batches;
   }
@@ -191,7 +200,7 @@ export class ReduceSideCombiner extends Combiner {
   add(key: unknown, combined: unknown): void {
     const slot = this.table.intern(key), values = this.values ??= [];
     if (slot < 0) {
-      this.keep(key);
+      this.keep(key, combined);
       values.push(combined);
     } else values[slot] = this.merge(values[slot], combined);
     if (--this.untilCheck === 0) this.check(slot);

@@ -121,7 +121,7 @@ function combineCode(name: string, first: string, next: string): SinkCode {
     before: "const table = sink.table, values = sink.values ??= [];",
     each: `let slot = -1;
       if (sink.passing) sink.pass(key, value);
-      else if ((slot = table.intern(key)) < 0) { sink.keep(key); values.push(${first}); }
+      else if ((slot = table.intern(key)) < 0) { const first = ${first}; values.push(first); sink.keep(key, first); }
       else values[slot] = g0(values[slot], ${next});
       if (--sink.untilCheck === 0) sink.check(slot);`,
   };

@@ -57,3 +57,14 @@ Deno.test("a group that is too large for the heap fails with its key, and a join
   assert.equal(await hot.join(few).map(([, [value]]) => value.length).sum(), 16 * 599_999);
   assert((await sc.status()).executors.every(({ alive }) => alive));
 });
+
+Deno.test("what a sample misses, or a short key holds on to, does not fill the heap", async () => {
+  await using sc = new SparkContext({ master: "local[1]", executorMemory: "32m", maxTaskFailures: 1, progress: false });
+  const text = (n: number) => String(n).padEnd(400_000, "-").toUpperCase(), first = <T>(a: T) => a;
+  const slices = sc.range(0, 2000, 1, 1).map((n) => [text(n).slice(0, 20), 1]);
+  assert.equal(await slices.groupByKey().count(), 2000);
+  // The parent is partitioned alike, so the large values are made where they are combined.
+  const fewLarge = sc.range(0, 100_000, 1, 1).map((n) => [n, n]).partitionBy(1)
+    .mapValues((n) => n % 64 === 7 ? text(n) : "");
+  assert.equal(await fewLarge.reduceByKey(first).count(), 100_000);
+});
