@@ -2,7 +2,7 @@ import { availableParallelism } from "node:os";
 import { basename } from "node:path";
 import type { ClusterKind, ClusterOptions } from "../actors/cluster/options.ts";
 import type { DriverConfig } from "../actors/config.ts";
-import { checkArgument, checkInteger, checkOptionNames, checkPartitions } from "../core/arguments.ts";
+import { checkArgument, checkFlag, checkInteger, checkOptionNames, checkPartitions } from "../core/arguments.ts";
 import { MAX_BATCH_ROWS } from "../serde/batch.ts";
 import { SHUFFLE_NAMES, type ShuffleName } from "../shuffle/built_in.ts";
 import type { ShuffleManager } from "../shuffle/manager.ts";
@@ -54,11 +54,6 @@ export interface SparkContextOptions {
 const LEAST_MEMORY = 1024;
 const MAX_LOCAL_EXECUTORS = 1024;
 const CLUSTER_KINDS: readonly ClusterKind[] = ["standalone", "k8s", "slurm"];
-
-function flag(name: string, value: unknown): boolean {
-  checkArgument(typeof value === "boolean", name, "true or false", value);
-  return value as boolean;
-}
 
 function oneOf<T>(name: string, value: unknown, valid: readonly T[], more = ""): T {
   checkArgument(valid.includes(value as T), name, `one of ${valid.join(", ")}${more}`, value);
@@ -112,13 +107,13 @@ const CHECKS = {
   offHeapMemory: (name: string, value: unknown) => size(name, value, 0),
   localDir: text,
   maxTaskFailures: (name: string, value: unknown) => checkInteger(name, value, 1),
-  speculation: flag,
+  speculation: checkFlag,
   heartbeatTimeout: (name: string, value: unknown) => checkInteger(name, value, 100),
   localityWait: (name: string, value: unknown) => checkInteger(name, value, 0),
   batchSize,
   ui: (_: string, value: unknown) => checkUiOptions(value),
   report: text,
-  progress: flag,
+  progress: checkFlag,
 } satisfies Record<keyof SparkContextOptions, (name: string, value: unknown) => unknown>;
 
 type Checked = { [Name in keyof typeof CHECKS]?: ReturnType<typeof CHECKS[Name]> };

@@ -122,6 +122,13 @@ Deno.test("values", async (t) => {
     assert.deepEqual(await placed.lookup(4), [4]);
   });
 
+  await t.step("aggregate's merge runs on the driver, and so may assign its variables", async () => {
+    let merges = 0;
+    const add = (a: number, b: number) => a + b, counting = (a: number, b: number) => (merges++, a + b);
+    assert.deepEqual([await numbers.aggregate(0, add, counting), merges], [15, 3]);
+    await assert.rejects(numbers.reduce(counting), /uses `merges` .* and assigns it/);
+  });
+
   await t.step("an imported helper works in a task", async () => {
     assert.deepEqual(await numbers.map((x) => digestOf([x])).collect(), upTo(6).map((x) => digestOf([x])));
   });

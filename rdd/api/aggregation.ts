@@ -41,14 +41,15 @@ async function fold<U>(node: RddNode, name: string, folding: Folding<U>, options
   const merging: Action = { kind: "fold", fn: merge }, first = start ? [copyValue(start.zero)] : [];
   const action = start ? { ...merging, zero: constant(start.zero), fn: syncFunction(name, start.add) } : merging;
   using run = new ActionRun(node, name, options);
-  await Promise.all([Captured.read([merge]), run.prepare(capturedIn(action))]);
+  // What only the driver calls need not be fit to ship.
+  await Promise.all([Captured.read([merge]).catch(() => {}), run.prepare(capturedIn(action))]);
 
   const tree = depth > 1 && mergeInTree(oneToOne(node, name, { kind: "summary", action }), name, merge, depth);
   const frames = await (tree ? run.frames({ kind: "collect" }, { node: tree }) : run.frames(action));
   const results = [...first, ...allRecords<U>(frames)];
   if (results.length === 0) throw emptyError(name);
   // `Array.reduce` would pass the user's function more arguments.
-  if (results.length === 1 || await merge.isUnchanged()) return results.reduce((a, b) => folding.merge(a, b));
+  if (results.length === 1 || !await merge.hasChanged()) return results.reduce((a, b) => folding.merge(a, b));
   // The script has changed what the function captured, and only a task has the values as they were.
   return (await run.job<U>(merging, { node: collectionSource(node.engine, name, results, 1) }))[0][0];
 }

@@ -50,10 +50,11 @@ export class Captured implements Shipped {
     );
   }
 
-  /** Whether the driver's own function still does what tasks' copies do. It must have been read on its own. */
-  async isUnchanged(): Promise<boolean> {
+  /** Whether what it captures has changed since it was read, which must have been on its own. */
+  async hasChanged(): Promise<boolean> {
+    if (!this.snapshot) return false;
     const now = await capture([this.#root]).catch(() => undefined);
-    return now !== undefined && Buffer.compare(now.bytes, this.snapshot!.bytes) === 0;
+    return now === undefined || Buffer.compare(now.bytes, this.snapshot.bytes) !== 0;
   }
 
   /** Reads those that are still unread into one snapshot, before it returns. */

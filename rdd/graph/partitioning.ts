@@ -85,7 +85,7 @@ function defaultCount(operator: string, parents: readonly RddNode[]): number {
 
 /** The partition that holds `key`; undefined if a user's code places keys, and has captured other values since. */
 export async function partitionOf(partitioner: AnyPartitioner, key: unknown): Promise<number | undefined> {
-  for (const captured of capturedIn(placementOf(partitioner)!)) if (!await captured.isUnchanged()) return undefined;
+  for (const captured of capturedIn(placementOf(partitioner)!)) if (await captured.hasChanged()) return undefined;
   return placeByUser(partitioner, partitioner.numPartitions, key);
 }
 
