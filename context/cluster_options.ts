@@ -57,9 +57,10 @@ export const CLUSTER_CHECKS: Record<keyof ClusterOptions, Check> = {
 
 /** Checks the `cluster` option, and gives a copy without its undefined fields. */
 export function checkCluster(name: string, value: unknown): ClusterOptions {
-  checkArgument(isObject(value), name, "an object", value);
+  // The value is not shown, as it may be broken JSON with a secret in it.
+  if (!isObject(value)) throw new TypeError(`${name} must be an object, such as {"executors": 4}.`);
   checkOptionNames(name, value, Object.keys(CLUSTER_CHECKS));
-  const fields = Object.entries(value as object).filter(([, field]) => field !== undefined);
+  const fields = Object.entries(value).filter(([, field]) => field !== undefined);
   for (const [key, field] of fields) CLUSTER_CHECKS[key as keyof ClusterOptions](`${name}.${key}`, field);
   return structuredClone(Object.fromEntries(fields));
 }

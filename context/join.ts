@@ -30,6 +30,8 @@ export interface JoinOptions {
 /** Runs executors for the driver that wrote a join file, until that ends. The path `-` is standard input. */
 export async function joinDriver(path: string, options: JoinOptions = {}): Promise<void> {
   const { cores: slots = availableParallelism(), host, id } = options;
+  // A container's first process is not ended by a signal unless it sees to that itself.
+  if (Deno.pid === 1) Deno.addSignalListener("SIGTERM", () => Deno.exit(143));
   const invitation = path === "-"
     ? parseInvitation(await new Response(Deno.stdin.readable).text(), "Standard input")
     : parseInvitation(await readWhenWritten(path), path);

@@ -1,3 +1,5 @@
+import { createInterface } from "node:readline";
+import { Readable } from "node:stream";
 import { clearTimeout, setTimeout } from "node:timers";
 import { KindlingError } from "../../core/errors.ts";
 import { type ClusterManager, denoArguments, executorArguments, type ManagerSetup } from "./manager.ts";
@@ -5,6 +7,8 @@ import { type ClusterManager, denoArguments, executorArguments, type ManagerSetu
 /** How long a host may take to leave before its job is cancelled. */
 const LEAVE_MILLIS = 5000;
 const KEPT_ERROR_CHARACTERS = 2000;
+const FROM_SLURM = /^(srun|slurmstepd\S*): /;
+const WAITING = /^srun: .*(queued and waiting|temporarily disabled|still disabled|not available)/;
 
 interface Step {
   readonly srun: Deno.ChildProcess;
@@ -18,7 +22,6 @@ interface Step {
 export class Slurm implements ClusterManager {
   readonly advice = "`squeue --me --steps` and `squeue --me` show what Slurm is doing.";
   readonly #steps = new Map<string, Step>();
-  #stopped = false;
 
   constructor(private readonly setup: ManagerSetup) {}
 
@@ -45,7 +48,6 @@ export class Slurm implements ClusterManager {
   }
 
   async stop(joined: ReadonlySet<string>): Promise<void> {
-    this.#stopped = true;
     // The others leave by themselves, so that they remove their files and Slurm records them as completed.
     for (const hostId of this.#steps.keys()) if (!joined.has(hostId)) this.remove(hostId);
     for (const { srun } of this.#steps.values()) srun.ref();
@@ -76,14 +78,13 @@ export class Slurm implements ClusterManager {
     ];
   }
 
-  /** Passes on what `srun` and its task write to stderr, and gives the end of it. */
+  /** Passes on what the task writes to stderr, and gives the end of that and of Slurm's own lines. */
   async #relay(hostId: string, stderr: ReadableStream<Uint8Array<ArrayBuffer>>): Promise<string> {
     let last = "";
-    for await (const text of stderr.pipeThrough(new TextDecoderStream())) {
-      last = (last + text).slice(-KEPT_ERROR_CHARACTERS);
-      if (/^srun: .*(queued and waiting|temporarily disabled|not available)/.test(text)) {
-        this.setup.delayed(hostId, text.trim().replace(/job \d+/i, "its job"));
-      } else if (!this.#stopped) console.error(text.replace(/\n$/, ""));
+    for await (const line of createInterface({ input: Readable.from(stderr) })) {
+      if (WAITING.test(line)) this.setup.delayed(hostId, line.replace(/job \d+/i, "its job"));
+      else last = `${last}\n${line}`.slice(-KEPT_ERROR_CHARACTERS);
+      if (!FROM_SLURM.test(line)) console.error(line);
     }
     return last.trim();
   }

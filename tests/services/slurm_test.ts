@@ -5,8 +5,7 @@ import { SparkContext } from "../../mod.ts";
 import { CLI, executorsReach, SCRIPT, scriptOutput } from "../cluster_support.ts";
 import { Folder } from "../files_support.ts";
 import { outcomeOf, Project } from "../script_support.ts";
-import { eventually } from "../storage_support.ts";
-import { daemon, run, shell, testInNamespaces } from "./namespaces.ts";
+import { daemon, patiently, run, shell, testInNamespaces } from "./namespaces.ts";
 
 async function startSlurm(folder: Folder) {
   // Slurm looks names up with AI_ADDRCONFIG, for which 127.0.0.1 doesn't count as an address.
@@ -29,15 +28,15 @@ async function startSlurm(folder: Folder) {
     NodeName=n[1-2] NodeHostname=localhost Port=[7001-7002] CPUs=2 RealMemory=4000
     PartitionName=main Nodes=ALL Default=YES`;
   Deno.env.set("SLURM_CONF", folder.write("slurm.conf", settings));
-  await eventually("munge", () => run("munge", "--no-input").then(() => true, () => false));
+  await patiently("munge", () => run("munge", "--no-input"));
   daemon(folder.path("slurmctld.log"), "slurmctld", "-D");
   for (const node of ["n1", "n2"]) daemon(folder.path(`${node}.log`), "slurmd", "-D", "-N", node);
-  await eventually("idle nodes", async () => await run("sinfo", "-ho", "%D %t").catch(() => "") === "2 idle\n");
+  await patiently("idle nodes", async () => await run("sinfo", "-ho", "%D %t") === "2 idle\n");
 }
 
 const jobs = async (states = "pending,running") =>
   (await run("squeue", "-ho", "%i", `--states=${states}`)).split("\n").filter(Boolean);
-const noJobsLeft = () => eventually("an empty queue", async () => await run("squeue", "-h") === "");
+const noJobsLeft = () => patiently("an empty queue", async () => await run("squeue", "-h") === "");
 
 testInNamespaces(import.meta.url, "slurm", async (t) => {
   using folder = new Folder();
@@ -78,7 +77,7 @@ testInNamespaces(import.meta.url, "slurm", async (t) => {
   await t.step("jobs that are still queued are cancelled when the driver is ended", async () => {
     const options = ["--master=slurm", '--conf=cluster.srunArgs=["--hold"]'];
     const driver = project.spawn([...CLI, "submit", ...options, "job.ts"]), outcome = outcomeOf(driver);
-    await eventually("queued jobs", async () => (await jobs("pending")).length === 2);
+    await patiently("queued jobs", async () => (await jobs("pending")).length === 2);
     driver.kill("SIGTERM");
     await outcome;
     await noJobsLeft();
