@@ -2,6 +2,7 @@ import { setOwn } from "./batch.ts";
 import { classIdOf } from "./classes.ts";
 import { fieldsAreAll, isPlainArray } from "./column.ts";
 import { decodeGraph, encodeGraph } from "./graph.ts";
+import { SHORTEST_SLICE } from "./size.ts";
 
 const MAX_DEPTH = 32;
 /** A value may contain itself. */
@@ -75,9 +76,6 @@ const TYPED_ARRAY: object = Object.getPrototypeOf(Uint8Array.prototype);
 function isObject(value: unknown): value is object {
   return typeof value === "object" && value !== null;
 }
-
-/** V8 copies a shorter slice of a string, and points into the parent for any other. */
-const SHORTEST_SLICE = 13;
 
 /** The same text, cut loose from any string that it is a slice of and would hold in memory. */
 export function detach(text: string): string {

@@ -3,6 +3,7 @@
  * @module
  */
 import type { BytesKind, Leaf, Shape } from "./shape.ts";
+import { SHORTEST_SLICE } from "./size.ts";
 import { allocateLeaf } from "./slab.ts";
 
 /** What the columns of one builder hold together. */
@@ -84,35 +85,40 @@ function asFloat64(values: number[], length: number): Float64Array {
 
 /** Strings, and what is stored as a string. */
 export class StringLane implements Lane {
-  #offsets = [0];
-  /** The text so far: runs that were joined, and the latest values. */
+  #values: string[] = [];
+  #possibleSlices = 0;
+  /** The values before those, joined into a few strings, and where each value ends. */
   #joined: string[] = [];
-  #recent: string[] = [];
+  #ends: number[] = [];
 
   constructor(readonly kind: "string" | "bigint", private readonly meter: Meter) {}
 
   get length(): number {
-    return this.#offsets.length - 1;
+    return this.#ends.length + this.#values.length;
   }
 
   push(value: string): void {
-    this.#offsets.push(this.#offsets[this.length] + value.length);
-    // A value may be a slice that holds a long line in memory, unseen by the budget. Joining copies it out.
-    if (this.#recent.push(value) === 64) {
-      this.#joined.push(this.#recent.join(""));
-      this.#recent = [];
-    }
+    this.#values.push(value);
     this.meter.bytes += value.length;
+    if (value.length >= SHORTEST_SLICE && (++this.#possibleSlices & 63) === 0) this.#join();
   }
 
   freeze(leaves: Leaf[]): Shape {
-    const offsets = allocateLeaf(Int32Array, this.#offsets.length);
-    offsets.set(this.#offsets);
-    leaves.push(offsets, this.#joined.concat(this.#recent).join(""));
-    this.#offsets = [0];
-    this.#joined = [];
-    this.#recent = [];
+    const values = this.#values, start = this.#ends.length, offsets = allocateLeaf(Int32Array, this.length + 1);
+    if (start > 0) offsets.set(this.#ends, 1);
+    for (let i = 0; i < values.length; i++) offsets[start + i + 1] = offsets[start + i] + values[i].length;
+    leaves.push(offsets, (start > 0 ? this.#joined.splice(0).concat(values) : values).join(""));
+    this.#values = [];
+    this.#ends.length = 0;
     return this.kind === "string" ? ["string"] : ["bigint"];
+  }
+
+  /** A slice holds its whole line in memory, unseen by the budget, until it is copied out. */
+  #join(): void {
+    let end = this.#ends.at(-1) ?? 0;
+    for (const value of this.#values) this.#ends.push(end += value.length);
+    this.#joined.push(this.#values.join(""));
+    this.#values = [];
   }
 }
 

@@ -28,6 +28,7 @@ export class Sorter {
   #runs: SpilledRun[] = [];
   #batches: PairBatch[] = [];
   #bytes = 0;
+  #runBytes = RUN_BYTES;
   /** The first batch in memory that belongs to the second input. */
   #secondFrom = Infinity;
 
@@ -47,6 +48,8 @@ export class Sorter {
     this.#seal();
     this.#batches.push(batch);
     this.#bytes += batch.bytes + SORT_BYTES * batch.length;
+    // A large record is held as it is read, as a frame and as a batch.
+    this.#runBytes = Math.max(this.#runBytes, 3 * batch.bytes);
     if (!this.#memory.resize(this.#bytes) || this.#batches.length === MAX_BATCHES) this.spill();
   }
 
@@ -68,8 +71,8 @@ export class Sorter {
     if (this.#runs.length === 0) return yield* this.#takeSorted();
     this.spill();
     const room = this.scope.budget.limit / 4;
-    const fanIn = Math.min(MOST_FAN_IN, Math.max(LEAST_FAN_IN, Math.floor(room / RUN_BYTES)));
-    this.#memory.resize(Math.min(room, this.#runs.length * RUN_BYTES));
+    const fanIn = Math.min(MOST_FAN_IN, Math.max(LEAST_FAN_IN, Math.floor(room / this.#runBytes)));
+    this.#memory.resize(Math.min(room, this.#runs.length * this.#runBytes));
     while (this.#runs.length > fanIn) this.#mergePass(fanIn);
     yield* mergeRuns(this.#runs, this.order);
     for (const run of this.#runs.splice(0)) run.batches.remove();
