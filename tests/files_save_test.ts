@@ -230,6 +230,8 @@ Deno.test("Parquet keeps types, nesting and nulls", async () => {
     await save("parquet", folder.path("out"), [records], { overwrite: true, ...options });
     return await read("parquet", folder.path("out"));
   };
+  const long = 2n ** 62n + 1n;
+  assert.deepEqual(await roundTrip([new Set([long]), long]), [{ value: [long] }, { value: long }]);
   const texts = ["é", "", null, "\ud83d", "\ude00", "😀"];
   assert.deepEqual(await roundTrip(texts), texts.map((text) => ({ value: text?.toWellFormed() ?? null })));
   const numbers = [0, -0, NaN, Infinity, 2 ** 53, 0, 0, 0, 0, -0];

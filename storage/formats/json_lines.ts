@@ -1,5 +1,6 @@
 import type { Steps } from "../files/steps.ts";
 import type { Chunk, Source } from "./format.ts";
+import { fromJson, isLongInteger, type Reviver } from "./json_text.ts";
 import { type LineReader, readLines } from "./lines.ts";
 import { withColumns } from "./partition_folders.ts";
 
@@ -26,17 +27,13 @@ function parseFrom(lines: string[], index: number, records: unknown[]): { index:
     const line = lines[index];
     if (line === "") continue;
     try {
-      records.push(parseLine(line));
+      records.push(fromJson(line));
     } catch (error) {
       if (line.trim() === "" || addNonFinite(line, records)) continue;
       const hint = /^\s*[[{]\s*$/.test(line) ? ". JSON Lines has a whole value on each line" : "";
       return { index, cause: (error as Error).message.replace(/ \(line 1 column \d+\)$/, "") + hint };
     }
   }
-}
-
-function parseLine(line: string): unknown {
-  return hasLongDigits(line) ? JSON.parse(line, keepDigits as Parameters<JSON["parse"]>[1]) : JSON.parse(line);
 }
 
 /** Adds a line that is JSON but for `NaN`, `Infinity` or `-Infinity`, which Python writes and Spark reads. */
@@ -47,34 +44,12 @@ function addNonFinite(line: string, records: unknown[]): boolean {
     if (token === '"') isInString = !isInString;
     return isInString ? token : token.replace("NaN", NAN).replace("Infinity", "1e999");
   });
-  const revive = (key: string, value: unknown, context: { source: string }): unknown =>
-    context.source === NAN ? NaN : keepDigits(key, value, context);
+  const revive: Reviver = (_key, value, { source }) =>
+    source === NAN ? NaN : isLongInteger(value, source) ? BigInt(source) : value;
   try {
     records.push(JSON.parse(json, revive as Parameters<JSON["parse"]>[1]));
     return true;
   } catch {
     return false;
   }
-}
-
-/** Whether 16 digits stand in a row, other than after a point or a quote. Such a run covers one of every 16th place. */
-function hasLongDigits(line: string): boolean {
-  for (let at = 15; at < line.length; at += 16) {
-    if (!isDigit(line, at)) continue;
-    let start = at;
-    while (start > 0 && isDigit(line, start - 1)) start--;
-    while (at + 1 < line.length && isDigit(line, at + 1)) at++;
-    if (at - start >= 15 && line[start - 1] !== "." && line[start - 1] !== '"') return true;
-  }
-  return false;
-}
-
-function isDigit(text: string, at: number): boolean {
-  const code = text.charCodeAt(at);
-  return code >= 48 && code <= 57;
-}
-
-/** An integer whose digits a number would change, such as a 64-bit id, becomes a bigint. */
-function keepDigits(_key: string, value: unknown, { source }: { source: string }): unknown {
-  return typeof value === "number" && /^-?\d{16,}$/.test(source) && String(value) !== source ? BigInt(source) : value;
 }

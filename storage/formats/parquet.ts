@@ -6,6 +6,7 @@ import { copyValue } from "../../serde/copy.ts";
 import { readAll } from "../files/file_system.ts";
 import { resultOf, type Steps, wait } from "../files/steps.ts";
 import type { Chunk, Read, Source } from "./format.ts";
+import { fromJson } from "./json_text.ts";
 import { withColumns } from "./partition_folders.ts";
 import { recordBuilder } from "./rows.ts";
 
@@ -19,8 +20,11 @@ const SLICE_BYTES = 96 * 2 ** 20;
 const HEAP_BYTES_PER_VALUE = 24;
 
 const { utf8Slice } = Buffer.prototype as unknown as { utf8Slice(this: Uint8Array): string };
-/** On short strings this is several times faster than `TextDecoder`. */
-const parsers = { stringFromBytes: (bytes: Uint8Array) => bytes && utf8Slice.call(bytes) };
+/** On short strings `utf8Slice` is several times faster than `TextDecoder`. */
+const parsers = {
+  stringFromBytes: (bytes: Uint8Array) => bytes && utf8Slice.call(bytes),
+  jsonFromBytes: (bytes: Uint8Array) => bytes && fromJson(utf8Slice.call(bytes)),
+};
 
 /** As in Spark, a row group belongs to the split that holds its middle. */
 function isIn({ start, end }: Source, { columns }: RowGroup): boolean {

@@ -7,7 +7,7 @@ import { KindlingError } from "../../core/errors.ts";
 import { loadHyparquetWriter } from "../../deps.ts";
 import type { Batch } from "../../serde/batch.ts";
 import type { Encoder, Encoding, Sink } from "./format.ts";
-import { toJson } from "./json_text.ts";
+import { asJson } from "./json_text.ts";
 import { batchesIn, ObjectEncoder } from "./object.ts";
 import type { ParquetSaveOptions } from "./options.ts";
 import { type ColumnType, type SeenType, TableType } from "./parquet_schema.ts";
@@ -27,7 +27,7 @@ const compressors = {
 /** A value as the library takes it for a column of this kind. */
 function cellOf(kind: ColumnType["kind"], value: unknown): unknown {
   if (value === null || value === undefined) return null;
-  return kind === "json" ? JSON.parse(toJson(value)) : kind === "int64" ? BigInt(value as number) : value;
+  return kind === "json" ? asJson(value) : kind === "int64" ? BigInt(value as number) : value;
 }
 
 /** One column of a row group, with how to encode it. */

@@ -1,14 +1,15 @@
 // Between records and the rows of a table, for CSV and Parquet.
 
-import { compile } from "../../core/compile.ts";
+import { compile, Recent } from "../../core/compile.ts";
 import { setOwn } from "../../serde/batch.ts";
+import { objectLiteral } from "../../serde/fields.ts";
 
 /** The most columns that a saved table may have. */
 export const MAX_COLUMNS = 16_384;
 
 const MAX_COMPILED_COLUMNS = 500;
 const POSITIONS: string[] = [];
-const builders = new Map<string, unknown>();
+const builders = new Recent<RecordBuilder>();
 
 /** Builds a record from `values`, or from row `row` of each of them. */
 export type RecordBuilder = (values: readonly unknown[], row?: number) => Record<string, unknown>;
@@ -25,14 +26,10 @@ export function recordBuilder(from: "row" | "columns", names: string[], places: 
         return [name, from === "row" ? value : (value as unknown[])[row!]];
       }));
   }
-  const key = JSON.stringify([from, names, places]);
-  if (!builders.has(key)) {
-    if (builders.size >= 256) builders.clear();
-    const scope = Object.fromEntries(names.map((name, i) => [`name${i}`, name]));
-    const fields = places.map((place, i) => `[name${i}]: values[${place}]${from === "row" ? "" : "[row]"}`);
-    builders.set(key, compile("record", scope, `return (values, row) => ({ ${fields.join(", ")} });`));
-  }
-  return builders.get(key) as RecordBuilder;
+  return builders.get(JSON.stringify([from, names, places]), () => {
+    const cells = places.map((place) => `values[${place}]${from === "row" ? "" : "[row]"}`);
+    return compile("record", {}, `return (values, row) => (${objectLiteral(names, cells)});`);
+  });
 }
 
 /** Whether a value is an object whose properties are its content. */
