@@ -10,6 +10,10 @@ import { OPTION_FLAGS, variablesOf } from "./conf.ts";
 /** The flags of every command that runs a script. */
 export const SCRIPT_FLAGS: Flags = { ...OPTION_FLAGS, deno: "value" };
 
+const GRANTS_ANY = /^(--allow-|--permission-set|-[a-z]*[ARWNESIP])/;
+/** Without its variables, a script would pass over its options in silence. */
+const GRANTS_ENV = /^(--allow-(all|env)|-[a-zA-Z]*[AE][a-zA-Z]*)$/;
+
 const FORWARDED: readonly Deno.Signal[] = Deno.build.os === "windows"
   ? ["SIGINT"]
   : ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"];
@@ -28,9 +32,9 @@ export interface Script {
 export function scriptOf({ flags, rest }: Command): Script {
   if (rest.length === 0) throw new UsageError("Name the script to run.");
   const denoFlags = flags.filter(([name]) => name === "deno").map(([, flag]) => flag), env = variablesOf(flags);
-  if (!denoFlags.some((flag) => /^(--allow-|--permission-set|-[ARWNESIP])/.test(flag))) {
-    denoFlags.push(...permissionFlags([import.meta.url, Deno.cwd(), ...rest], Object.keys(env)));
-  }
+  const variables = Object.keys(env), has = (pattern: RegExp): boolean => denoFlags.some((flag) => pattern.test(flag));
+  if (!has(GRANTS_ANY)) denoFlags.push(...permissionFlags([import.meta.url, Deno.cwd(), ...rest], variables));
+  else if (!has(GRANTS_ENV) && variables.length > 0) denoFlags.push(`--allow-env=${variables.join()}`);
   return { denoFlags, words: rest, env };
 }
 

@@ -51,6 +51,6 @@ for (const [workload, job] of Object.entries(WORKLOADS)) {
   }
 }
 
-const subtitle = `${records.toLocaleString("en")} records from ${MAP_TASKS} map tasks; median of ${runs}`;
+const subtitle = `${records.toLocaleString("en")} records from ${MAP_TASKS} map tasks; median of ${runs} runs`;
 await Deno.writeTextFile(chart, drawChart(panels, subtitle));
 console.log(`\n${subtitle}. The chart is in ${chart}`);

@@ -56,6 +56,7 @@ export const sharedMemoryShuffle: ShuffleManager<Run[]> = {
       const bytes = Buffer.concat(all), place = task.putShared(bytes) ?? `${task.attemptId}-${runs.length}.data`;
       if (typeof place === "string") {
         Deno.writeFileSync(`${task.directory}/${place}`, bytes);
+        task.onFailure(() => Deno.removeSync(`${task.directory}/${place}`));
         task.countFiles(1);
       }
       runs.push({ place, ends });

@@ -91,7 +91,9 @@ Deno.test("a submitted script has the command's permissions, or those of --deno"
   });
   const submit = [CLI, "submit", "--master", "local"];
   assert.equal(await project.output(["run", "-R", "--allow-run", ...submit, "job.js"]), "read local\n");
-  assert.equal(await project.output(["run", "-A", ...submit, "--deno", "-WE", "job.js"]), "write local\n");
+  for (const flag of ["-W", "-WE"]) {
+    assert.equal(await project.output(["run", "-A", ...submit, "--deno", flag, "job.js"]), "write local\n");
+  }
   assert.match((await project.run(["run", "-R", ...submit, "job.js"])).stderr, /^kindling: .*--allow-run/);
 });
 

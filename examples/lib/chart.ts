@@ -11,7 +11,7 @@ export interface Panel {
   rows: ShuffleComparison[];
 }
 
-const [LEFT, TOP, PANEL_WIDTH, LONGEST_BAR, LINE] = [150, 72, 270, 130, 22];
+const [LEFT, TOP, PANEL_WIDTH, LONGEST_BAR, LINE] = [150, 72, 295, 135, 22];
 const [INK, FAINT, BAR, BEST] = ["#1f2328", "#656d76", "#b6bfc9", "#d9480f"];
 
 function text(x: number, y: number, content: string, attributes = ""): string {
