@@ -6,7 +6,7 @@ import type { Encoding } from "./formats/format.ts";
 import { checkOptions, OUTPUT_RULES, type OutputOptions } from "./formats/options.ts";
 import type { SeenType } from "./formats/parquet_schema.ts";
 import type { PartResult, PartWriter } from "./formats/part_writer.ts";
-import type { InputPartition, TaskIo } from "./input.ts";
+import type { InputFormat, InputOptions, InputPartition, TaskIo } from "./input.ts";
 
 export type { PartResult, PartWriter };
 export type { CsvSaveOptions, OutputOptions, ParquetSaveOptions, ParquetType, SaveOptions } from "./formats/options.ts";
@@ -19,7 +19,7 @@ export interface SaveSpec {
   format: OutputFormat;
   options: OutputOptions;
   staging: Staging;
-  /** The columns that every Parquet part is to have, once they are known. */
+  /** The columns that every CSV or Parquet part is to have, once they are known. */
   schema?: SeenType[];
 }
 
@@ -27,14 +27,14 @@ export interface SaveSpec {
 export interface Rewrite {
   spec: SaveSpec;
   partitions: number[];
-  /** Each partition's staged Parquet files. Absent where they can't be read, so that it must be computed again. */
-  inputs?: InputPartition[];
+  /** Each partition's staged files. Absent where they can't be read, so that it must be computed again. */
+  staged?: { format: InputFormat; partitions: InputPartition[]; options: InputOptions };
 }
 
 /** The driver's side of a save. */
 export interface Save {
   spec: SaveSpec;
-  /** What it takes for the parts to agree on their columns, as other readers of Parquet need. Undefined if they do. */
+  /** What it takes for the parts to agree on their columns, as other readers need. Undefined if they do. */
   reconcile(parts: PartResult[]): Promise<Rewrite | undefined>;
   /** Publishes one attempt's result for each partition, and discards what any other attempt wrote or still writes. */
   commit(parts: PartResult[]): Promise<void>;
@@ -49,7 +49,7 @@ const ENCODINGS: Record<OutputFormat, (spec: SaveSpec) => Promise<Encoding>> = {
   },
   jsonLines: async () =>
     (await import("./formats/text.ts")).lineEncoding((await import("./formats/json_text.ts")).toJson),
-  csv: async ({ options }) => (await import("./formats/csv_writer.ts")).csvEncoding(options),
+  csv: async ({ options, schema }) => (await import("./formats/csv_writer.ts")).csvEncoding(options, schema),
   parquet: async ({ options, schema }) =>
     (await import("./formats/parquet_writer.ts")).parquetEncoding(options, schema),
   object: async () => (await import("./formats/object.ts")).objectEncoding,
@@ -67,7 +67,7 @@ export async function beginSave(path: string | URL, format: OutputFormat, option
   return {
     spec,
     reconcile: async (parts) =>
-      format === "parquet" ? (await import("./parquet_parts.ts")).reconcile(spec, parts) : undefined,
+      parts.some(({ schema }) => schema) ? (await import("./reconcile.ts")).reconcile(spec, parts) : undefined,
     async commit(parts: PartResult[]): Promise<void> {
       const files = parts.flatMap((part) => part.files);
       try {

@@ -263,6 +263,7 @@ Deno.test("saved CSV takes objects, arrays and lone values, and drops no propert
   assert.equal(await saved([{ a: 1 }, { a: 2, b: 3 }, { c: 4 }]), "a,b,c\n1,,\n2,3,\n,,4\n");
   assert.equal(await saved([{ a: 1, b: 2 }, { a: 3, c: 4 }, { b: 5, a: 6, c: 7 }]), "a,b,c\n1,2,\n3,,4\n6,5,7\n");
   assert.equal(await saved([{ a: 1 }, [2], [3, 4], [5, 6, 7]]), "a,_1,_2,_3\n1,,,\n,2,,\n,3,4,\n,5,6,7\n");
+  assert.equal(await saved([{ a: new URL("http://a/") }]), "a\nhttp://a/\n");
   const numbers = [0, 9, 10, 99, 100, 999_999_999, 1e9, 2 ** 31 - 1, 2 ** 31, -1, 0.5];
   assert.equal(await saved([numbers, numbers], { header: false }), `${numbers}\n${numbers}\n`);
   await assert.rejects(saved([[1, 2]], { columns: ["a"] }), /does not fit the columns/);

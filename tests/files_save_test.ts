@@ -205,6 +205,11 @@ Deno.test("what Spark saves is read", async () => {
   }
 });
 
+Deno.test("a column of nulls is read from pyarrow's LZ4", async () => {
+  const rows = await read("parquet", import.meta.resolve("./fixtures/files/nulls_lz4.parquet"));
+  assert.deepEqual(rows, [{ text: "a", none: null }, { text: null, none: null }]);
+});
+
 Deno.test("Parquet keeps types, nesting and nulls", async () => {
   using folder = new Folder();
   const full = {

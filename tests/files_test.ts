@@ -54,6 +54,21 @@ for (const master of ["local[2]", "local-cluster[2]"]) {
       },
     );
 
+    await t.step("CSV parts share one header, though each sees only some of it", async () => {
+      using folder = new Folder();
+      const rdd = sc.parallelize([{ k: 0, a: "=1" }, { k: null, b: "x;\n" }, { k: 0, b: -2, a: 3 }, { k: 0, c: 4 }], 3);
+      const expected = [[0, "=1", "", ""], [0, "3", "-2", ""], [0, "", "", "4"], [null, "", "x;\n", ""]];
+      await rdd.saveAsCsv(folder.path("a"), { partitionBy: "k", delimiter: ";", compression: "gzip" });
+      const headers = sc.textFile(folder.path("a")).filter((line) => line.startsWith("a"));
+      assert.deepEqual(await headers.collect(), ["a;b;c", "a;b;c", "a;b;c"]);
+      const rows = sc.csv(folder.path("a"), { types: { k: "number" } }).map(({ k, a, b, c }) => [k, a, b, c]);
+      assert.deepEqual(await rows.collect(), expected);
+
+      await rdd.saveAsCsv(folder.path("b"), { header: false });
+      const arrays = sc.csv<string[]>(folder.path("b"), { header: false, types: { 0: "number" } });
+      assert.deepEqual(await arrays.sortBy(([k]) => k ?? 1).collect(), expected);
+    });
+
     await t.step("bad input fails by name, or goes to onError once", async () => {
       using folder = new Folder();
       const path = folder.write("a.jsonl", "1\n2\nno\n4\n");

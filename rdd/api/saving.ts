@@ -1,4 +1,3 @@
-import type { InputPartition } from "../../storage/input.ts";
 import { checkArgument } from "../../core/arguments.ts";
 import type {
   CsvSaveOptions,
@@ -6,6 +5,7 @@ import type {
   OutputOptions,
   ParquetSaveOptions,
   PartResult,
+  Rewrite,
   SaveOptions,
 } from "../../storage/output.ts";
 import { type ActionOptions, ActionRun } from "../graph/action_run.ts";
@@ -13,11 +13,11 @@ import type { Engine } from "../graph/engine.ts";
 import { nodeOf, RddNode } from "../graph/node.ts";
 import { RddNumeric } from "./numeric.ts";
 
-function stagedSource(engine: Engine, partitions: InputPartition[]): RddNode {
+function stagedSource(engine: Engine, staged: NonNullable<Rewrite["staged"]>): RddNode {
   return new RddNode(engine, {
     name: "staged parts",
-    op: { kind: "files", format: "parquet", partitions, options: {} },
-    link: () => ({ numPartitions: partitions.length, dependencies: [] }),
+    op: { kind: "files", ...staged },
+    link: () => ({ numPartitions: staged.partitions.length, dependencies: [] }),
   });
 }
 
@@ -38,8 +38,8 @@ async function save(
     parts = (await run.job<PartResult>({ kind: "save", save: save.spec })).flat();
     const rewrite = await save.reconcile(parts);
     if (rewrite) {
-      const { spec, partitions, inputs } = rewrite;
-      const target = { node: inputs ? stagedSource(node.engine, inputs) : node, partitions, ahead: true };
+      const { spec, partitions, staged } = rewrite;
+      const target = { node: staged ? stagedSource(node.engine, staged) : node, partitions, ahead: true };
       (await run.job<PartResult>({ kind: "save", save: spec }, target)).forEach(([part], i) =>
         parts[partitions[i]] = part
       );

@@ -76,7 +76,8 @@ class RecordMaker {
     const keptFolders = folders.filter(([name]) => !columns || kept.length === layout.width || columns.includes(name));
     this.folderColumns = keptFolders.map(([name, text]) => {
       try {
-        return [name, (readerOf(name) ?? String)(text as string)];
+        const read = readerOf(name);
+        return [name, read ? read(text as string) : text];
       } catch (error) {
         throw error instanceof BadCell
           ? new KindlingError(`${path}: the folder ${name}=${text} ${error.cause}`)

@@ -45,7 +45,10 @@ export class CellWriter {
     } else if (typeof value === "number" || typeof value === "bigint" || typeof value === "boolean") {
       this.#writeText("" + value, false);
     } else if (typeof value === "object" && value !== null) {
-      return this.write(value instanceof Date ? value.toJSON() : toJson(value));
+      if (value instanceof Date) return this.write(value.toJSON());
+      // What JSON has as a string, such as a URL, gets no quotes of JSON's.
+      const json = toJson(value);
+      return this.write(json[0] === '"' ? JSON.parse(json) : json);
     } else this.#reserve(0);
     this.#bytes[this.length++] = this.#delimiter;
   }

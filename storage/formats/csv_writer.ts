@@ -3,32 +3,55 @@ import { readFileRange } from "../local_file.ts";
 import { CellWriter } from "./csv_cells.ts";
 import type { Encoder, Encoding, Sink, Split } from "./format.ts";
 import type { CsvSaveOptions } from "./options.ts";
+import type { SeenType } from "./parquet_schema.ts";
 import { asRow, isStruct, MAX_COLUMNS } from "./rows.ts";
 import { TEXT_FLUSH_BYTES } from "./text.ts";
 
-class CsvEncoder implements Encoder {
-  /** Set once a record has brought a new column, since the header and the earlier rows then need rewriting. */
-  convert?: (from: string, to: Sink) => void;
-  #names: string[];
-  #known = new Set<string>();
+/** The columns of a task's files, in the order in which they were first seen. */
+class Columns {
+  readonly names: string[] = [];
   /** Whether an array's items are the columns in their order. */
-  #isPositional = true;
+  isPositional = true;
+  #known = new Set<string>();
+
+  add(name: string): void {
+    if (this.#known.has(name)) return;
+    if (this.names.length === MAX_COLUMNS) throw new KindlingError(`Cannot save over ${MAX_COLUMNS} columns as CSV`);
+    this.#known.add(name);
+    this.isPositional &&= name === `_${this.names.length + 1}`;
+    this.names.push(name);
+  }
+}
+
+class CsvEncoder implements Encoder {
+  #names: readonly string[];
   #rows = 0;
-  /** For each row that brought new columns, how many columns there then were. */
+  /** For each row that is wider than the one before it, its width. */
   #widths = new Map<number, number>();
+  #width = 0;
   #cells: CellWriter;
 
-  constructor(private readonly sink: Sink, private readonly options: Omit<CsvSaveOptions, "compression">) {
-    this.#names = [...options.columns ?? []];
+  constructor(
+    private readonly sink: Sink,
+    private readonly columns: Columns,
+    private readonly options: Omit<CsvSaveOptions, "compression">,
+  ) {
+    this.#names = columns.names;
     this.#cells = new CellWriter(options.delimiter ?? ",", options.escapeFormulas ?? true);
+  }
+
+  /** Set once there is a column that the first row lacks, since the header and the earlier rows then need rewriting. */
+  get convert(): Encoder["convert"] {
+    return this.#rows > 0 && this.#widths.get(0)! < this.#names.length ? this.#widen : undefined;
   }
 
   add(record: unknown): number {
     const cells = this.#cells;
     const before = cells.length;
     if (this.#rows === 0 || !this.#writeInOrder(record)) this.#writeByName(record);
+    if (this.#width < this.#names.length) this.#widths.set(this.#rows, this.#width = this.#names.length);
     this.#rows++;
-    cells.endRow(this.#names.length);
+    cells.endRow(this.#width);
     return cells.length - before;
   }
 
@@ -48,7 +71,7 @@ class CsvEncoder implements Encoder {
     const cells = this.#cells;
     let count = 0;
     if (Array.isArray(record)) {
-      if (this.#isPositional && record.length === names.length) {
+      if (this.columns.isPositional && record.length === names.length) {
         while (count < names.length) cells.write(record[count++]);
       }
     } else if (isStruct(record)) {
@@ -69,7 +92,7 @@ class CsvEncoder implements Encoder {
     const names = this.#names;
     const row = asRow(record, columns);
     if (columns) this.#checkColumns(record, row);
-    else this.#addNames(row);
+    else for (const name in row) this.columns.add(name);
     if (names.length === 0) throw new KindlingError(`Cannot save ${Deno.inspect(record)} as CSV: it has no columns`);
     if (this.#rows === 0 && header) this.#writeHeader();
     for (let i = 0; i < names.length; i++) this.#cells.write(row[names[i]]);
@@ -87,18 +110,6 @@ class CsvEncoder implements Encoder {
       : this.#rows > 0 || names.some((name) => name in row);
     if (!fits) {
       throw new KindlingError(`The record ${Deno.inspect(record)} does not fit the columns ${JSON.stringify(names)}`);
-    }
-  }
-
-  #addNames(row: Record<string, unknown>): void {
-    let place = 0;
-    for (const name in row) {
-      if (name === this.#names[place++] || this.#known.has(name)) continue;
-      if (this.#names.length === MAX_COLUMNS) throw new KindlingError(`Cannot save over ${MAX_COLUMNS} columns as CSV`);
-      this.#known.add(name);
-      this.#widths.set(this.#rows, this.#names.push(name));
-      this.#isPositional &&= name === `_${this.#names.length}`;
-      if (this.#rows > 0) this.convert = this.#widen;
     }
   }
 
@@ -123,9 +134,16 @@ class CsvEncoder implements Encoder {
   }
 }
 
-/** Writes CSV, with a header in each file that has records. */
-export function csvEncoding(options: Omit<CsvSaveOptions, "compression">): Encoding {
+/** Writes CSV, with at least the columns of `schema`, and a header in each file that has records. */
+export function csvEncoding(options: Omit<CsvSaveOptions, "compression">, schema: SeenType[] = []): Encoding {
   const folders = [options.partitionBy ?? []].flat();
-  const columns = options.columns?.filter((name) => !folders.includes(name));
-  return { open: (sink) => new CsvEncoder(sink, { ...options, columns }), flushBytes: TEXT_FLUSH_BYTES };
+  const given = options.columns?.filter((name) => !folders.includes(name));
+  const columns = new Columns();
+  for (const name of given ?? schema.map(({ name }) => name)) columns.add(name);
+  if (given) columns.isPositional = true;
+  return {
+    open: (sink) => new CsvEncoder(sink, columns, { ...options, columns: given }),
+    flushBytes: TEXT_FLUSH_BYTES,
+    schema: () => columns.names.map((name) => ({ name, kind: "string", children: [] })),
+  };
 }

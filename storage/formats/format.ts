@@ -45,7 +45,7 @@ export interface Encoder {
   /** Ends the file, after a last flush. */
   end?(): void;
   /** For a format that must see all records first: makes the real file from the bytes that went to the sink. */
-  convert?(from: string, to: Sink): void;
+  readonly convert?: (from: string, to: Sink) => void;
   /** What reading the file back exactly will need to know. */
   notes?(): Pick<Split, "escaped" | "delimiter">;
 }
@@ -58,6 +58,6 @@ export interface Encoding {
   flushBytes: number;
   /** Whether a partition without records gets no file. */
   omitsEmpty?: boolean;
-  /** For a format whose parts must agree on their columns' types: those of this part. */
+  /** For a format whose parts must agree on their columns: those of this part. */
   schema?(): SeenType[];
 }

@@ -1,4 +1,5 @@
 import { Buffer } from "node:buffer";
+import { gunzipSync, zstdDecompressSync } from "node:zlib";
 import { DamagedDataError, KindlingError } from "../../core/errors.ts";
 import { loadHyparquet, loadHyparquetCompressors } from "../../deps.ts";
 import { setOwn } from "../../serde/batch.ts";
@@ -118,6 +119,14 @@ function* readParquet(source: Source, library: Hyparquet, compressors: ReadOptio
 
 /** Loads the libraries, and gives the reader of Parquet splits. */
 export async function parquetReader(): Promise<Read> {
-  const [library, { compressors }] = await Promise.all([loadHyparquet(), loadHyparquetCompressors()]);
+  const [library, { compressors: inScript }] = await Promise.all([loadHyparquet(), loadHyparquetCompressors()]);
+  const compressors: ReadOptions["compressors"] = {
+    ...inScript,
+    // The built-in decoders are several times faster.
+    GZIP: (bytes, length) => gunzipSync(bytes, { chunkSize: Math.max(length, 64) }),
+    ZSTD: (bytes, length) => zstdDecompressSync(bytes, { chunkSize: Math.max(length, 64) }),
+    // The library fails on the empty page of a column of nulls.
+    LZ4_RAW: (bytes, length) => length === 0 ? new Uint8Array() : inScript.LZ4_RAW!(bytes, length),
+  };
   return (source) => readParquet(source, library, compressors);
 }

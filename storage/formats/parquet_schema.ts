@@ -171,7 +171,7 @@ export class TableType {
     let column = this.#columns.get(name);
     if (column) return column;
     if (this.#columns.size === MAX_COLUMNS) {
-      throw new KindlingError(`Cannot save over ${MAX_COLUMNS} columns as Parquet. Put such data in one property`);
+      throw new KindlingError(`Cannot save over ${MAX_COLUMNS} columns. Put such data in one property`);
     }
     this.#columns.set(
       name,

@@ -14,7 +14,7 @@ import { folderName, kindOf, type ValueKind } from "./partition_folders.ts";
 /** What one attempt wrote. It is plain data. */
 export interface PartResult {
   files: (StagedFile & { notes: FileNotes })[];
-  /** The types of a Parquet part's columns. */
+  /** The columns of a CSV or Parquet part. */
   schema?: SeenType[];
 }
 
@@ -107,7 +107,7 @@ export class PartWriter {
       for (const { size } of staged) this.metrics.outputBytes += size;
       return {
         files: files.map(({ encoder, kinds }, i) => ({ ...staged[i], notes: { ...encoder.notes?.(), kinds } })),
-        schema: files.length > 0 ? this.encoding.schema?.() : undefined,
+        schema: this.#records > 0 ? this.encoding.schema?.() : undefined,
       };
     } catch (error) {
       await this.abort().catch(() => {});
