@@ -1,3 +1,4 @@
+import { removeTree } from "../actors/scratch.ts";
 import type { HostEnvironment, HostServices } from "../core/execution.ts";
 import type { ShuffleBlockRequest } from "../shuffle/reader.ts";
 import { ShuffleStores } from "../shuffle/store.ts";
@@ -8,6 +9,7 @@ import {
   type StoredBlockRequest,
 } from "../storage/blocks/host.ts";
 import { OffHeapPool } from "../storage/off_heap.ts";
+import { scratchRoot } from "../storage/task_scope.ts";
 import { managerFinder, type RuntimeSettings } from "./settings.ts";
 
 /** Wires up what serves and frees blocks on a host's main thread. */
@@ -32,6 +34,9 @@ export function createHost(environment: HostEnvironment): HostServices {
       releaseStoredBlocks(rddIds, directory, pool);
       for (const shuffleId of shuffleIds) shuffles.remove(shuffleId);
     },
-    executorLost: (executorId) => dropExecutorBlocks(executorId, directory, pool),
+    executorLost(executorId) {
+      dropExecutorBlocks(executorId, directory, pool);
+      removeTree(scratchRoot(directory, executorId));
+    },
   };
 }

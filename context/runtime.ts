@@ -6,7 +6,7 @@ import { ShuffleStores } from "../shuffle/store.ts";
 import { BlockManager } from "../storage/block_manager.ts";
 import { MemoryBudget } from "../storage/memory_budget.ts";
 import { OffHeapPool } from "../storage/off_heap.ts";
-import { TaskScope } from "../storage/task_scope.ts";
+import { scratchRoot, TaskScope } from "../storage/task_scope.ts";
 import { engineExport, managerFinder, type RuntimeSettings } from "./settings.ts";
 
 /** Wires up what computes on one executor. */
@@ -15,6 +15,7 @@ export function createRuntime(environment: ExecutorEnvironment): TaskRuntime {
   // Tasks see the script's arguments, not those of the command that started their host.
   if (remote) Object.defineProperty(Deno, "args", { value: remote.args });
   const budget = new MemoryBudget(executorMemory), pool = new OffHeapPool(environment.shared as SharedArrayBuffer);
+  const root = scratchRoot(environment.directory, environment.executorId);
   const services: ExecutorServices = {
     environment,
     blocks: new BlockManager(environment, budget, pool),
@@ -26,7 +27,7 @@ export function createRuntime(environment: ExecutorEnvironment): TaskRuntime {
   };
   return {
     run(stage, task, control) {
-      const scope = new TaskScope(task.taskId, environment.directory, budget, batchRows, () => control.tick());
+      const scope = new TaskScope(task.taskId, root, budget, batchRows, () => control.tick());
       // A shuffle plugin may leave an off-heap read part-way.
       scope.defer(() => pool.unpinAll());
       return runTask(stage, task, control, scope, services);

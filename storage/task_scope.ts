@@ -2,6 +2,11 @@ import { join } from "node:path";
 import { emptyMetrics, type TaskMetrics } from "../core/metrics.ts";
 import { type MemoryBudget, Reservation } from "./memory_budget.ts";
 
+/** Where an executor's attempts keep their scratch files, so that the host can remove those of one that is lost. */
+export function scratchRoot(hostDirectory: string, executorId: string): string {
+  return join(hostDirectory, `scratch-${encodeURIComponent(executorId)}`);
+}
+
 /** What one task attempt holds: memory, scratch files and open resources. All of it is let go at the attempt's end. */
 export class TaskScope {
   /** What the attempt has done so far. */
@@ -11,7 +16,7 @@ export class TaskScope {
   #files = 0;
 
   /**
-   * @param root The host's folder.
+   * @param root Where the attempt's own folder goes.
    * @param batchRows The most records in a batch.
    * @param tick Called between batches. It throws if the attempt was cancelled.
    */
@@ -27,7 +32,7 @@ export class TaskScope {
   get directory(): string {
     if (this.#scratch === undefined) {
       const path = join(this.root, `task-${this.taskId}`);
-      Deno.mkdirSync(path);
+      Deno.mkdirSync(path, { recursive: true });
       this.defer(() => Deno.removeSync(path, { recursive: true }));
       this.#scratch = path;
     }

@@ -1,5 +1,5 @@
 /**
- * Runs seeded jobs on executor processes while it kills and freezes them and harms their files. Every answer and
+ * Runs seeded jobs while it kills and freezes their executors and harms their files. Every answer and
  * accumulator must be exact. A seed fixes the job and its faults, though not the timing of the processes.
  *
  *     deno task chaos [jobs] [first seed]
@@ -22,14 +22,14 @@ const FAULTS = ["SIGKILL", "SIGSTOP", ...Object.keys(DAMAGES)];
 /** How often each thing happened. */
 export type Tally = Map<string, number>;
 
-function count(tally: Tally, what: string, times = 1): void {
-  tally.set(what, (tally.get(what) ?? 0) + times);
+function count(tally: Tally, what: string): void {
+  tally.set(what, (tally.get(what) ?? 0) + 1);
 }
 
 function optionsOf(context: number): SparkContextOptions {
   const random = new Random(context, 1);
   return {
-    master: `local-cluster[${2 + below(random, 2)}]`,
+    master: `${context % 4 === 3 ? "local" : "local-cluster"}[${2 + below(random, 2)}]`,
     shuffle: SHUFFLE_NAMES[context % SHUFFLE_NAMES.length],
     shuffleCompression: pick(random, ["none", "none", "zstd"]),
     executorMemory: pick(random, ["64k", "64m"]),
@@ -40,27 +40,29 @@ function optionsOf(context: number): SparkContextOptions {
   };
 }
 
-/** The processes that a context started and still counts on. */
-function livePids(watched: Watched): number[] {
+/** Harms an executor that this context started and still counts on. A thread takes no signal, so it is just killed. */
+function harmExecutor(watched: Watched, signal: Deno.Signal, which: number): string | undefined {
   const removed = new Set(watched.all("executorRemoved").map(({ executorId }) => executorId));
-  return watched.all("executorAdded").filter(({ executorId }) => !removed.has(executorId)).map(({ pid }) => pid);
+  const live = watched.all("executorAdded").filter(({ executorId }) => !removed.has(executorId));
+  const victim = live.at(Math.floor(which * live.length));
+  if (!victim) return undefined;
+  if (victim.pid === Deno.pid) watched.sc.killExecutor(victim.executorId);
+  else Deno.kill(victim.pid, signal);
+  return victim.pid === Deno.pid ? "killExecutor" : signal;
 }
 
-/** Does one harm, and says whether it found a victim. Shuffles before `oldestShuffle` are not read any more. */
-function harm(watched: Watched, fault: string, [which, where]: number[], oldestShuffle: number): boolean {
-  const victims = fault in DAMAGES
-    ? watched.folder.files(/\/(?!kindling-owner\.lock$)[^/]+$/)
-      .filter((path) => !(Number(/\/shuffle-(\d+)\//.exec(path)?.[1]) < oldestShuffle))
-    : livePids(watched);
-  const victim = victims.at(Math.floor(which * victims.length));
+/** Does one harm, and names it if it found a victim. Shuffles before `oldestShuffle` are not read any more. */
+function harm(watched: Watched, fault: string, [which, where]: number[], oldestShuffle: number): string | undefined {
   try {
-    if (typeof victim === "number") Deno.kill(victim, fault as Deno.Signal);
-    else if (victim) DAMAGES[fault](victim, where);
+    if (!(fault in DAMAGES)) return harmExecutor(watched, fault as Deno.Signal, which);
+    const files = watched.folder.files(/(?<!\.lock)$/)
+      .filter((path) => !(Number(/\/shuffle-(\d+)\//.exec(path)?.[1]) < oldestShuffle));
+    if (files.length === 0) return undefined;
+    DAMAGES[fault](files[Math.floor(which * files.length)], where);
+    return fault;
   } catch (error) {
-    if (error instanceof Deno.errors.NotFound) return false;
-    throw error;
+    if (!(error instanceof Deno.errors.NotFound)) throw error;
   }
-  return victim !== undefined;
 }
 
 async function runJob(watched: Watched, seed: number, tally: Tally): Promise<void> {
@@ -81,7 +83,8 @@ async function runJob(watched: Watched, seed: number, tally: Tally): Promise<voi
     if (event.status === "failed") count(tally, "tasks failed");
     tasks++;
     for (const { afterTasks, fault, draws } of faults) {
-      if (afterTasks === tasks && harm(watched, fault, draws, oldestShuffle)) count(tally, fault);
+      const done = afterTasks === tasks && harm(watched, fault, draws, oldestShuffle);
+      if (done) count(tally, done);
     }
   });
   try {

@@ -4,7 +4,7 @@
  */
 import assert from "node:assert/strict";
 import { JobFailedError, type RDD, type SparkContext, TaskContext } from "../../mod.ts";
-import { TempFolder } from "../storage_support.ts";
+import { eventually, TempFolder } from "../storage_support.ts";
 import { ascending, DAMAGES, upTo, Watched } from "./support.ts";
 
 type Pair = [number, number];
@@ -193,6 +193,18 @@ const RECOVERY: Record<string, (watched: Watched) => Promise<void>> = {
 
 /** Registers the tests for one kind of executor. */
 export function testRecovery(master: string): void {
+  Deno.test(`${master}: a lost executor's spills are removed, and a job outlives the loss of every file`, async () => {
+    await using watched = new Watched({ master, executorMemory: "4k" });
+    const sorted = shuffled(watched.sc, 2, 2).sortByKey();
+    await expectAll(exitsOnce(sorted, 0));
+    assert(watched.all("taskEnd").some(({ metrics }) => metrics && metrics.spills > 0));
+    await eventually("no spill is left", () => watched.folder.files(/spill/).length === 0);
+    for (const { name } of Deno.readDirSync(watched.folder.path)) {
+      Deno.removeSync(`${watched.folder.path}/${name}`, { recursive: true });
+    }
+    await expectAll(sorted);
+  });
+
   Deno.test(`${master}: jobs recover`, async (t) => {
     await using watched = new Watched({ master });
     for (const [name, run] of Object.entries(RECOVERY)) {

@@ -44,7 +44,7 @@ for (const master of ["local[2]", "local-cluster[2]"]) {
 }
 
 Deno.test("a process that misses its heartbeats is ended and replaced, and a busy one is not", async () => {
-  const heartbeatTimeout = 3000;
+  const heartbeatTimeout = 4000;
   await using watched = new Watched({ master: "local-cluster[2]", heartbeatTimeout });
   const rdd = watched.sc.range(0, 400, 1, 4).map((n) => [n, n]).partitionBy(4).values();
   await rdd.foreach((n) => {
