@@ -106,7 +106,7 @@ object Applications {
           }.reduce(_ + _)
       },
       "components" -> { () =>
-        val vertices = size(80000)
+        val vertices = size(40000)
         val edges = range(2L * vertices).flatMap { i =>
           val from = draw(i, 1, vertices)
           val to = from - from % 20 + draw(i, 2, 20)

@@ -133,7 +133,7 @@ export const APPLICATIONS: Record<string, Job> = {
 
   // Connected components: each vertex takes the least label among its neighbours, until none changes.
   async components(sc, { size }) {
-    const vertices = size(80_000);
+    const vertices = size(40_000);
     const edges = sc.range(0, 2 * vertices, 1, PARTS).flatMap((i): [number, number][] => {
       const from = draw(i, 1, vertices), to = from - from % 20 + draw(i, 2, 20);
       return [[from, to], [to, from]];

@@ -56,7 +56,7 @@ const FILES = {
       `"GET /items/${dice.below(5000)} HTTP/1.1" ${dice.below(20) === 0 ? 404 : 200} ${dice.below(50_000)}`;
     return [
       ["access.log", 2_500_000, request],
-      ["articles.txt", 150_000, (index) => `${index}\t${dice.sentence(vocabulary, 10 + dice.below(30))}`],
+      ["articles.txt", 110_000, (index) => `${index}\t${dice.sentence(vocabulary, 10 + dice.below(30))}`],
     ];
   },
 };
