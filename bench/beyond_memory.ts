@@ -12,7 +12,8 @@ import { parseArgs } from "node:util";
 import type { ShuffleName } from "../mod.ts";
 import type { Measurement, Request } from "./beyond_memory/run.ts";
 import { RECORD_BYTES } from "./beyond_memory/workloads.ts";
-import { printTable } from "./storage/report.ts";
+import { positive } from "./lib/arguments.ts";
+import { printTable } from "./lib/table.ts";
 
 const MOST_RESIDENT_BYTES = 1.2e9;
 const MOST_RATIO = 15;
@@ -23,11 +24,7 @@ const { values: { master, shuffle }, positionals: [size = "5"] } = parseArgs({
   options: { master: { type: "string", default: "local[2]" }, shuffle: { type: "string", default: "auto" } },
   allowPositionals: true,
 });
-const gigabytes = Number(size);
-if (!(gigabytes > 0)) {
-  console.error("Usage: bench/beyond_memory.ts [gigabytes] [--master MASTER] [--shuffle MANAGER]");
-  Deno.exit(2);
-}
+const gigabytes = positive("gigabytes", size);
 
 async function measure(workload: string, count: number, executorMemory = "256m"): Promise<Measurement> {
   const options = { master, shuffle: shuffle as ShuffleName, executorMemory };

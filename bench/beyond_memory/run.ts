@@ -4,7 +4,7 @@
  */
 import process from "node:process";
 import { SparkContext, type SparkContextOptions } from "../../mod.ts";
-import { timed } from "../storage/report.ts";
+import { timed } from "../lib/measure.ts";
 import { WORKLOADS } from "./workloads.ts";
 
 /** What to run, as JSON in the only argument. */
