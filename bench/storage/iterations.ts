@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { type RDD, SparkContext } from "../../mod.ts";
+import { ownCpuMillis } from "../lib/measure.ts";
 import { printTable } from "../lib/table.ts";
 import { executorHeap, folderBytes, liveHeap, mib } from "./report.ts";
 
@@ -15,19 +16,22 @@ export async function iterateWithCheckpoints(records: number): Promise<void> {
     await using sc = new SparkContext({ master: "local[2]", localDir, progress: false });
     sc.setCheckpointDir(checkpoints);
     let state: RDD<[number, number]> = sc.range(0, records, 1, 4).map((i) => [i, 0]);
-    let start = performance.now(), saved = 0;
+    let start = performance.now(), cpuStart = ownCpuMillis(), saved = 0;
     for (let iteration = 1; iteration <= ITERATIONS; iteration++) {
       state = state.map(([key, n]) => [(key + 1) % records, n + 1]).reduceByKey((a, b) => a + b, 4).cache();
       if (iteration % CHECKPOINT_EVERY === 0) state.checkpoint();
       if (await state.values().sum() !== iteration * records) throw new Error(`Iteration ${iteration} is wrong`);
       if (iteration % REPORT_EVERY !== 0) continue;
       // Taken before this script asks for any collection, so they show what the engine releases by itself.
-      const millis = (performance.now() - start) / REPORT_EVERY, local = folderBytes(localDir);
+      const millis = [performance.now() - start, ownCpuMillis() - cpuStart].map((all) =>
+        (all / REPORT_EVERY).toFixed(1)
+      );
+      const local = folderBytes(localDir);
       const cached = (await sc.status()).storage.reduce((sum, block) => sum + block.bytes, 0);
       const written = folderBytes(checkpoints) - saved;
       const sizes = [Deno.memoryUsage().rss, liveHeap(), await executorHeap(sc), cached, local, written];
-      rows.push([`${iteration - REPORT_EVERY + 1} to ${iteration}`, millis.toFixed(1), ...sizes.map(mib)]);
-      [start, saved] = [performance.now(), saved + written];
+      rows.push([`${iteration - REPORT_EVERY + 1} to ${iteration}`, ...millis, ...sizes.map(mib)]);
+      [start, cpuStart, saved] = [performance.now(), ownCpuMillis(), saved + written];
     }
   } finally {
     await Deno.remove(folder, { recursive: true });
@@ -35,7 +39,7 @@ export async function iterateWithCheckpoints(records: number): Promise<void> {
   const sizes = ["process", "driver heap", "executor heap", "cached", "local disk", "new checkpoints"];
   printTable(
     `${ITERATIONS} iterations over ${records.toLocaleString("en")} pairs, with a checkpoint every ${CHECKPOINT_EVERY}`,
-    ["iterations", "ms each", ...sizes.map((name) => `${name} MiB`)],
+    ["iterations", "ms each", "CPU ms each", ...sizes.map((name) => `${name} MiB`)],
     rows,
   );
 }
