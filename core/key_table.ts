@@ -40,6 +40,16 @@ export class KeyTable {
     return this.#find(key, true);
   }
 
+  /** The keys' hashes, by their numbers. */
+  hashes(): Int32Array {
+    const slots = this.#slots, words = this.#words, hashes = new Int32Array(this.size);
+    for (let at = 0; at < slots.length; at += 2) {
+      const entry = slots[at + 1];
+      if (entry !== 0) hashes[entry > 0 ? entry - 1 : words[-entry]] = slots[at];
+    }
+    return hashes;
+  }
+
   /** Forgets every key. */
   clear(): void {
     this.size = 0;

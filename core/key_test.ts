@@ -66,3 +66,11 @@ Deno.test("a key that contains itself is refused", () => {
   key.push(key);
   assert.throws(() => hashKey(key), /contains itself/);
 });
+
+Deno.test("an object's hash stays the same once its fields are spelled by generated code", () =>
+  forSeeds(seeds(20), (dice) => {
+    const shape = randomShape(dice), keys = Array.from({ length: 5 }, () => ({ b: shape(), a: { inner: shape() } }));
+    const hashes = keys.map(hashKey);
+    for (let round = 0; round < 60; round++) assert.deepEqual(keys.map(hashKey), hashes);
+    assert.deepEqual(keys.map(({ a, b }) => hashKey({ a, b })), hashes);
+  }));

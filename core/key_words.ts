@@ -1,4 +1,6 @@
-import { checkKeyDepth, className, Kind, kindOf, sortedItems, typedArrayName } from "./key_order.ts";
+import { compile } from "./compile.ts";
+import { fieldsGuard, quoted } from "./fields.ts";
+import { checkKeyDepth, className, Kind, kindOf, sortedItems, sortedNames, typedArrayName } from "./key_order.ts";
 
 /** From this length on, the native encoder beats a loop over the characters. */
 const LONG_TEXT = 56;
@@ -9,28 +11,28 @@ const encoder = new TextEncoder();
 const float = new Float64Array(1);
 const floatWords = new Int32Array(float.buffer);
 
-/** What plain objects, or instances of one class, with the same fields have in common. */
-interface Layout {
-  readonly prototype: object | null;
-  readonly names: readonly string[];
-  readonly sorted: readonly string[];
-  /** The class and the sorted names, spelled out. */
-  readonly words: Int32Array;
-}
+/** Spells an object if it has one certain class and list of fields, and else gives false. */
+type Speller = (object: object, words: KeyWords, depth: number) => boolean;
+
+const [MOST_SPELLERS, MOST_FIELDS] = [6, 64];
+/** Generating a speller costs about as much as spelling this many objects without one. */
+const MISSES_A_SPELLER = 256;
 
 /** Spells a key as 32-bit words. Two keys are equal by value exactly when their words are, in any process. */
 export class KeyWords {
   /** The words of the last key, up to `length`. */
   words: Int32Array = new Int32Array(64);
   length = 0;
-  /** Keys of one job mostly have the same fields, so the last layout at each depth is kept. */
-  readonly #layouts: Layout[] = [];
+  /** Keys of one job mostly have the same fields. The latest comes first. */
+  readonly #spellers: Speller[] = [];
+  #misses = 0;
 
   /** Spells `key`, and gives a hash of its words. Throws for what has no value to compare. */
   spell(key: unknown): number {
     this.length = 0;
     if (typeof key === "string") this.#text(key);
-    else this.#part(key, 0);
+    else if (Array.isArray(key)) this.#items(key, 0);
+    else this.#nested(key, 0);
     const words = this.words;
     let hash = 0x2545f491;
     for (let i = 0, length = this.length; i < length; i++) {
@@ -40,15 +42,32 @@ export class KeyWords {
     return hash;
   }
 
-  #part(key: unknown, depth: number): void {
+  /** Adds a part of a key. */
+  part(key: unknown, depth: number): void {
     if (typeof key === "string") this.#text(key);
     else if (typeof key === "number") this.#number(key);
-    else if (Array.isArray(key)) this.#items(key, depth);
-    else this.#other(key, depth);
+    else this.#nested(key, depth);
+  }
+
+  /** Makes room for `count` more words. */
+  room(count: number): Int32Array {
+    if (this.length + count > this.words.length) this.words = grown(this.words, 2 * (this.length + count));
+    return this.words;
+  }
+
+  #nested(key: unknown, depth: number): void {
+    checkKeyDepth(depth);
+    if (typeof key === "number") return this.#number(key);
+    if (Array.isArray(key)) return this.#items(key, depth);
+    if (typeof key === "object" && key !== null) {
+      const spellers = this.#spellers;
+      for (let i = 0; i < spellers.length; i++) if (spellers[i](key, this, depth + 1)) return;
+    }
+    this.#other(key, depth);
   }
 
   #number(key: number): void {
-    const words = this.#room(3), at = this.length;
+    const words = this.room(3), at = this.length;
     if ((key | 0) === key) {
       words[at] = INT;
       words[at + 1] = key;
@@ -64,7 +83,7 @@ export class KeyWords {
   }
 
   #text(text: string): void {
-    const length = text.length, words = this.#room((length >> 1) + 2);
+    const length = text.length, words = this.room((length >> 1) + 2);
     let at = this.length + 1;
     words[at - 1] = length << 3 | ASCII;
     if (length < LONG_TEXT) {
@@ -96,19 +115,13 @@ export class KeyWords {
   }
 
   #items(items: ArrayLike<unknown>, depth: number): void {
-    checkKeyDepth(depth);
-    this.#room(1)[this.length++] = items.length << 3 | ITEMS;
-    for (let i = 0; i < items.length; i++) {
-      const item = items[i];
-      if (typeof item === "number") this.#number(item);
-      else this.#part(item, depth + 1);
-    }
+    this.room(1)[this.length++] = items.length << 3 | ITEMS;
+    for (let i = 0; i < items.length; i++) this.part(items[i], depth + 1);
   }
 
   #other(key: unknown, depth: number): void {
-    checkKeyDepth(depth);
     const kind = kindOf(key);
-    this.#room(1)[this.length++] = kind << 3 | KIND;
+    this.room(1)[this.length++] = kind << 3 | KIND;
     switch (kind) {
       case Kind.object:
         return this.#fields(key as Record<string, unknown>, depth);
@@ -126,24 +139,30 @@ export class KeyWords {
   }
 
   #fields(object: Record<string, unknown>, depth: number): void {
-    const prototype = Object.getPrototypeOf(object);
-    let layout = this.#layouts[depth];
-    if (layout === undefined || layout.prototype !== prototype || !hasFields(object, layout.names)) {
-      const names = Object.keys(object), sorted = names.toSorted(), start = this.length;
-      this.#items([className(object), ...sorted], depth);
-      layout = this.#layouts[depth] = { prototype, names, sorted, words: this.words.slice(start, this.length) };
-    } else {
-      const spelled = layout.words, words = this.#room(spelled.length);
-      for (let i = 0; i < spelled.length; i++) words[this.length + i] = spelled[i];
-      this.length += spelled.length;
+    const names = sortedNames(object), start = this.length - 1;
+    this.#items([className(object), ...names], depth);
+    if (++this.#misses % MISSES_A_SPELLER === 0 && names.length <= MOST_FIELDS) {
+      this.#spellers.unshift(spellerFor(object, names, this.words.subarray(start, this.length)));
+      this.#spellers.length = Math.min(this.#spellers.length, MOST_SPELLERS);
     }
-    for (const name of layout.sorted) this.#part(object[name], depth + 1);
+    for (const name of names) this.part(object[name], depth + 1);
   }
+}
 
-  #room(count: number): Int32Array {
-    if (this.length + count > this.words.length) this.words = grown(this.words, 2 * (this.length + count));
-    return this.words;
-  }
+/** A speller of objects like `sample`: it writes `head`, and then the fields that `names` lists. */
+function spellerFor(sample: object, names: string[], head: Int32Array): Speller {
+  return compile(
+    "speller",
+    { prototype: Object.getPrototypeOf(sample) },
+    `return (object, key, depth) => {
+    ${fieldsGuard("object", "prototype", Object.keys(sample), "false")}
+    const words = key.room(${head.length}), at = key.length;
+    ${Array.from(head, (word, n) => `words[at + ${n}] = ${word};`).join(" ")}
+    key.length = at + ${head.length};
+    ${names.map((name) => `key.part(object[${quoted(name)}], depth);`).join(" ")}
+    return true;
+  };`,
+  );
 }
 
 /** A longer copy of `words`. */
@@ -151,13 +170,4 @@ export function grown(words: Int32Array, length: number): Int32Array {
   const longer = new Int32Array(length);
   longer.set(words);
   return longer;
-}
-
-/** Whether the object's own enumerable keys are `names`, in that order. It allocates nothing, unlike `Object.keys`. */
-function hasFields(object: object, names: readonly string[]): boolean {
-  let count = 0;
-  for (const name in object) {
-    if (Object.prototype.hasOwnProperty.call(object, name) && name !== names[count++]) return false;
-  }
-  return count === names.length;
 }

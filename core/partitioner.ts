@@ -30,7 +30,8 @@ export class HashPartitioner extends Partitioner {
 
   /** The partition of `key`. */
   getPartition(key: unknown): number {
-    return (hashKey(key) >>> 0) % (this.numPartitions >>> 0);
+    // With every part marked as an integer, V8 divides in hardware instead of calling `fmod`.
+    return (hashKey(key) >>> 0) % (this.numPartitions >>> 0) | 0;
   }
 
   /** Whether `other` hashes over as many partitions. */

@@ -1,4 +1,4 @@
-import { type Batch, createBatch, MAX_BATCH_ROWS, type PairBatch } from "./batch.ts";
+import { Batch, MAX_BATCH_ROWS, type PairBatch } from "./batch.ts";
 import { Column, UNFIT } from "./column.ts";
 import type { Meter } from "./lanes.ts";
 import type { Leaf, Shape } from "./shape.ts";
@@ -33,7 +33,7 @@ class RootColumn extends Column {
   /** Drops the part of a record that was pushed, by reading the whole ones back into new lanes. */
   #restart(): void {
     const leaves: Leaf[] = [];
-    const kept = createBatch(this.builder.length, JSON.stringify(this.freeze(leaves)), leaves);
+    const kept = new Batch(this.builder.length, JSON.stringify(this.freeze(leaves)), leaves);
     this.clear();
     this.meter.columns = 0;
     for (let row = 0; row < kept.length; row++) this.push(kept.get(row));
@@ -61,7 +61,7 @@ abstract class Builder {
   }
 
   protected take(shape: Shape, leaves: Leaf[]): Batch {
-    const batch = createBatch(this.length, JSON.stringify(shape), leaves);
+    const batch = new Batch(this.length, JSON.stringify(shape), leaves);
     this.length = this.meter.bytes = 0;
     return batch;
   }

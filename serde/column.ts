@@ -1,6 +1,6 @@
 import { compile, Recent } from "../core/compile.ts";
+import { fieldsGuard, quoted } from "../core/fields.ts";
 import { classIdOf } from "./classes.ts";
-import { fieldsGuard, quoted } from "./fields.ts";
 import { encodeGraph } from "./graph.ts";
 import { BytesLane, ConstantLane, type Lane, type Meter, NumberLane, StringLane } from "./lanes.ts";
 import { type BytesKind, type Leaf, type SequenceKind, type Shape, TYPED_ARRAYS } from "./shape.ts";
@@ -189,6 +189,15 @@ function itemAt(array: unknown[], index: number): unknown {
   return item;
 }
 
+/** A loop of its own, since V8 boxes the numbers of any array that is read where arrays of objects have been. */
+function pushNumbers(array: unknown[], items: Column): void {
+  for (let i = 0; i < array.length; i++) {
+    const item = array[i];
+    if (typeof item === "number") items.push(item);
+    else items.push(itemAt(array, i));
+  }
+}
+
 /** Arrays of one length, a column for each position. */
 class TupleLane implements Lane {
   readonly kind = "tuple";
@@ -221,7 +230,8 @@ class SequenceLane implements Lane {
 
   pushArray(array: unknown[]): void {
     const items = this.columns[0];
-    for (let i = 0; i < array.length; i++) items.push(itemAt(array, i));
+    if (typeof array.at(0) === "number") pushNumbers(array, items);
+    else for (let i = 0; i < array.length; i++) items.push(itemAt(array, i));
     this.#close(array.length);
   }
 

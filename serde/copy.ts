@@ -1,4 +1,4 @@
-import { setOwn } from "./batch.ts";
+import { setOwn } from "../core/fields.ts";
 import { classIdOf } from "./classes.ts";
 import { fieldsAreAll, isPlainArray } from "./column.ts";
 import { decodeGraph, encodeGraph } from "./graph.ts";
@@ -86,13 +86,14 @@ export function detach(text: string): string {
 export function detachAll<T>(value: T, depth = 0): T {
   if (typeof value === "string") return detach(value) as T;
   if (!isObject(value) || ArrayBuffer.isView(value) || depth > MAX_DETACHED_DEPTH) return value;
-  const visit = (part: unknown, key: string | number): void => {
-    if (typeof part !== "string") detachAll(part, depth + 1);
-    else if (part.length >= SHORTEST_SLICE) Reflect.set(value, key, detach(part));
-  };
-  if (Array.isArray(value)) value.forEach(visit);
-  else for (const [key, part] of Object.entries(value)) visit(part, key);
+  if (Array.isArray(value)) value.forEach((item, index) => detachPart(value, index, item, depth));
+  else for (const key in value) detachPart(value, key, value[key], depth);
   return value;
+}
+
+function detachPart(parent: object, key: PropertyKey, part: unknown, depth: number): void {
+  if (typeof part === "object") detachAll(part, depth + 1);
+  else if (typeof part === "string" && part.length >= SHORTEST_SLICE) Reflect.set(parent, key, detach(part));
 }
 
 /** A copy of a value to keep for long. */

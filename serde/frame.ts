@@ -9,7 +9,7 @@
 import { Buffer } from "node:buffer";
 import { crc32, zstdCompressSync, zstdDecompressSync } from "node:zlib";
 import { DamagedDataError } from "../core/errors.ts";
-import { type Batch, createBatch } from "./batch.ts";
+import { Batch } from "./batch.ts";
 import type { Leaf } from "./shape.ts";
 import { allocateLeaf, type LeafType } from "./slab.ts";
 
@@ -98,7 +98,7 @@ export function decodeFrame(frame: Uint8Array, stamp = 0): Batch {
     at = start + u32(body, at + 1);
     leaves.push(decodeLeaf(type, new Uint8Array(body.buffer, body.byteOffset + start, at - start)));
   }
-  return createBatch(u32(body, 0), leaves.shift() as string, leaves);
+  return new Batch(u32(body, 0), leaves.shift() as string, leaves);
 }
 
 /** Finds the frames in bytes that arrive in pieces of any size. */

@@ -39,7 +39,6 @@ export abstract class Combiner {
   #keyBatches: PairBatch[] = [];
   #keyBytes = 0;
   #sampledAt = 0;
-  #detachedAt = 0;
   #entryBytes = 0;
   #hotBytes = 0;
   /** The size of each key's first value, summed. A sample would miss a few large ones. */
@@ -65,7 +64,6 @@ export abstract class Combiner {
   check(slot: number): void {
     // Values grow in place, so they are measured again each time the input has grown by an eighth.
     if (this.records >= this.#sampledAt * 1.125) this.#sample(slot);
-    this.#detachIfDue();
     const keyBytes = this.table.bytes + this.#keyBytes + this.#keys.bytes;
     this.resized(keyBytes + this.#hotBytes + Math.max(this.#firstBytes, this.table.size * this.#entryBytes));
     this.#checkAtBytes = this.#firstBytes + this.#keyBytes + this.scope.budget.guaranteed;
@@ -97,18 +95,8 @@ export abstract class Combiner {
     values.length =
       this.records =
       this.#sampledAt =
-      this.#detachedAt =
         0;
     this.memory.resize(0);
-  }
-
-  /** Values may be slices of the text that was read, and so hold all of it, unseen by the budget. */
-  #detachIfDue(): void {
-    const values = this.values!, records = this.records - this.#detachedAt;
-    if (records < 2 * values.length || records * this.#entryBytes < this.scope.budget.guaranteed) return;
-    this.#detachedAt = this.records;
-    if (typeof values[0] === "number") return;
-    for (let slot = 0; slot < values.length; slot++) values[slot] = detachAll(values[slot]);
   }
 
   #seal(): void {
@@ -131,8 +119,8 @@ export abstract class Combiner {
 
 /** The table's worth is first judged at this many keys. */
 const FIRST_TRIAL_KEYS = 1 << 15;
-/** A trial fails if more than this share of its records had new keys. */
-const USELESS_SHARE = 0.8;
+/** A trial fails if more than this share of its records had new keys. A table that can still grow gets more credit. */
+const [USELESS_WHEN_FULL, USELESS_WHILE_GROWING] = [0.8, 0.93];
 
 /** Combines before a shuffle. It never spills: a full table is simply written out. */
 export class MapSideCombiner extends Combiner {
@@ -161,7 +149,7 @@ export class MapSideCombiner extends Combiner {
   protected resized(bytes: number): void {
     const keys = this.table.size, full = bytes > this.scope.budget.limit * MAP_SIDE_SHARE;
     const useless = this.#trialKeys !== Infinity && (full || keys >= this.#trialKeys) &&
-      keys > this.records * USELESS_SHARE;
+      keys > this.records * (full ? USELESS_WHEN_FULL : USELESS_WHILE_GROWING);
     if (full || useless) this.flush();
     else this.memory.resize(bytes);
     if (useless) {
@@ -212,7 +200,8 @@ export class ReduceSideCombiner extends Combiner {
       this.#spill();
       return yield* this.#mergeSorted(this.#sorter.sorted());
     }
-    for (const keys of sortBatches(this.takeKeys(), "hash")) yield new Entries(keys, this.values!);
+    const hashes = this.table.hashes();
+    for (const keys of sortBatches(this.takeKeys(), "hash", { hashes })) yield new Entries(keys, this.values!);
     this.memory.resize(0);
   }
 

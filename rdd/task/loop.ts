@@ -7,7 +7,7 @@ import { compile, Recent } from "../../core/compile.ts";
 import { describe } from "../../core/describe.ts";
 import { type Batch, Rows } from "../../serde/batch.ts";
 import { copierFor } from "../../serde/copier.ts";
-import { detach } from "../../serde/copy.ts";
+import { detach, detachAll } from "../../serde/copy.ts";
 import type { StepKind } from "../plan.ts";
 
 /** Records by position, or records that are made as they are asked for. */
@@ -74,17 +74,22 @@ const STEPS: Record<StepKind, { pairs?: true; loops?: true; code(x: string, y: s
   flatMapValues: {
     pairs: true,
     loops: true,
-    code: (x, y, f) => `${innerLoop(`${y}v`, `${f}(${x}[1])`, f)} const ${y} = [copy(${x}[0]), ${y}v];`,
+    code: (x, y, f) => `${innerLoop(`${y}v`, `${f}(${x}[1])`, f)} const ${y} = [${keyOfEach(x)}, ${y}v];`,
   },
 };
 
-/** Each loop has its own `copy` and `retain`, which are made to suit the first object that they meet. */
-const COPYING = `let copier;
-  const same = (value) => value;
-  const copy = (value) => typeof value === "object" && value !== null ? (copier ??= copierFor(value))(value) : value;
-  const retain = (value) => typeof value === "string" ? detach(value) : copy(value);`;
+/** Each loop has its own ways to retain a record and a combined value, made to suit the first object that they meet. */
+const RETAIN = ["retain", "retainCombined"].map((name) =>
+  `let ${name}Like;
+  const ${name} = (value) => typeof value === "object" ? value && (${name}Like ??= copierFor(value))(value) :
+    typeof value === "string" ? detach(value) : value;`
+).join("\n");
 
 const TICK = "if ((++ticks & 1023) === 0) host.tick();";
+
+function keyOfEach(pair: string): string {
+  return `typeof ${pair}[0] === "object" ? retain(${pair}[0]) : ${pair}[0]`;
+}
 
 function innerLoop(item: string, items: string, f: string): string {
   return `const ${item}s = ${items};
@@ -126,7 +131,9 @@ function loops(steps: readonly Step[], code: Pick<SinkCode, "pairs" | "each">): 
     "}".repeat(opened),
   ].join("\n");
   // A row is fresh, so what has passed through no function needs no copy.
-  const fresh = steps.length === 0 ? "const copy = same;" : "";
+  const fresh = steps.length === 0
+    ? "const retain = (value) => typeof value === 'number' ? value : detachAll(value);"
+    : "";
   return [
     `for (let i = 0, end = chunk.length; i < end; i++) { ${fresh} const x0 = chunk.get(i); ${body} }`,
     `for (const x0 of chunk) { ${TICK} ${body} }`,
@@ -156,8 +163,8 @@ function identityOf(fn: Callable | undefined): number {
 /** Compiles once for each place in the script and set of functions, so the rounds of a job share optimised code. */
 function loopFor<T>(steps: readonly Step[], end: string, fns: Fns, labels: string[], source: () => string): T {
   const key = JSON.stringify([steps.map(({ kind }) => kind), end, fns.map(identityOf), labels]);
-  const scope = { Rows, labels, notAPair, notATest, notIterable, copierFor, detach };
-  return cached.get(key, () => compile("loop", scope, COPYING + source())) as T;
+  const scope = { Rows, labels, notAPair, notATest, notIterable, copierFor, detach, detachAll };
+  return cached.get(key, () => compile("loop", scope, RETAIN + source())) as T;
 }
 
 type Fns = readonly (Callable | undefined)[];

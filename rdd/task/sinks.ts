@@ -74,9 +74,9 @@ export function countSink(label: string, state: { count: number }): Sink {
 const FOLD: SinkCode = {
   name: "fold",
   before: "let cell = sink.cell; if (cell === undefined && sink.zero) cell = sink.cell = [sink.zero[0]];",
-  each: `if (cell === undefined) { cell = sink.cell = [copy(x)]; continue; }
+  each: `if (cell === undefined) { cell = sink.cell = [retain(x)]; continue; }
     const next = g0(cell[0], x);
-    cell[0] = typeof next === "object" && next === x ? copy(next) : next;`,
+    cell[0] = typeof next === "object" && next === x ? retain(next) : next;`,
 };
 
 /** Folds records with `fn`, from `zero` or else the first record. `cell` is left unset if no chunk came. */
@@ -114,7 +114,7 @@ export function shuffleSink(label: string, output: ShuffleOutput): Sink {
   return { code: WRITE, label, state: output };
 }
 
-function combineCode(name: string, first: string, next: string): SinkCode {
+function combineCode(name: string, first: string): SinkCode {
   return {
     name,
     pairs: true,
@@ -122,14 +122,14 @@ function combineCode(name: string, first: string, next: string): SinkCode {
     each: `let slot = -1;
       if (sink.passing) sink.pass(key, value);
       else if ((slot = table.intern(key)) < 0) { const first = ${first}; values.push(first); sink.keep(key, first); }
-      else values[slot] = g0(values[slot], ${next});
+      else values[slot] = g0(values[slot], retain(value));
       if (--sink.untilCheck === 0) sink.check(slot);`,
   };
 }
 
 // A merge function may keep any part of a value, and the function upstream may reuse it, so each is copied.
-const COMBINE = combineCode("combine", "retain(value)", "copy(value)");
-const COMBINE_CREATING = combineCode("combine creating", "retain(g1(value))", "copy(value)");
+const COMBINE = combineCode("combine", "retain(value)");
+const COMBINE_CREATING = combineCode("combine creating", "retainCombined(g1(value))");
 
 /** Combines pairs in a table. Without `create`, a key's first value is its combined value. */
 export function combineSink(label: string, combiner: Combiner, merge: Callable, create?: Callable): Sink {

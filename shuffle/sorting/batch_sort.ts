@@ -1,5 +1,5 @@
 import type { PairBatch } from "../../serde/batch.ts";
-import { HashSort } from "./hash_sort.ts";
+import { type HashHints, HashSort } from "./hash_sort.ts";
 import type { KeyOrder, KeySort } from "./key_sort.ts";
 import { NaturalSort } from "./natural_sort.ts";
 import { LIST_ROWS, ROW_BITS, ROW_MASK, RowList, SECOND } from "./row_list.ts";
@@ -8,20 +8,18 @@ import { LIST_ROWS, ROW_BITS, ROW_MASK, RowList, SECOND } from "./row_list.ts";
 export const MAX_BATCHES: number = 2 ** (31 - ROW_BITS);
 
 /** What else a sort of batches may be told. */
-export interface BatchSortOptions {
+export interface BatchSortOptions extends HashHints {
   /** The first batch whose rows are marked {@link SECOND}. */
   readonly secondFrom?: number;
-  /** Memory for a table of the keys, which speeds up `hash` order where keys repeat. */
-  readonly tableBytes?: number;
 }
 
 /** The rows of batches in order, stably. Each list is valid until the next is asked for. */
 export function* sortBatches(
   batches: readonly PairBatch[],
   order: KeyOrder,
-  { secondFrom = batches.length, tableBytes = 0 }: BatchSortOptions = {},
+  { secondFrom = batches.length, ...hints }: BatchSortOptions = {},
 ): Generator<RowList> {
-  const index = indexOf(batches, order, tableBytes), list = new RowList();
+  const index = indexOf(batches, order, hints), list = new RowList();
   index.sortAll();
   for (let start = 0; start < index.items.length; start += LIST_ROWS) {
     fill(list, index, start, batches, Math.min(secondFrom, batches.length));
@@ -30,11 +28,11 @@ export function* sortBatches(
   }
 }
 
-function indexOf(batches: readonly PairBatch[], order: KeyOrder, tableBytes: number): KeySort {
+function indexOf(batches: readonly PairBatch[], order: KeyOrder, hints: HashHints): KeySort {
   const length = batches.reduce((sum, batch) => sum + batch.length, 0);
   const keyOf = (item: number): unknown => batches[item >>> ROW_BITS].key(item & ROW_MASK);
   const index = order === "hash"
-    ? new HashSort(length, keyOf, tableBytes)
+    ? new HashSort(length, keyOf, hints)
     : new NaturalSort(length, keyOf, order === "ascending" ? 1 : -1);
   const items = index.items;
   for (let batch = 0, at = 0; batch < batches.length; batch++) {

@@ -3,10 +3,17 @@ import { keysEqual } from "../../core/key_order.ts";
 import { KeyTable } from "../../core/key_table.ts";
 import { KeySort } from "./key_sort.ts";
 
+/** What can speed up a sort by hash. */
+export interface HashHints {
+  /** Memory for a table of the keys, which helps where they repeat. */
+  readonly tableBytes?: number;
+  /** The keys' hashes, if they are known. */
+  readonly hashes?: Int32Array;
+}
+
 /** Orders keys by their hash, and those that share one naturally. */
 export class HashSort extends KeySort {
-  /** A table of up to `tableBytes` speeds the sort up where keys repeat. */
-  constructor(length: number, keyOf: (item: number) => unknown, private readonly tableBytes: number) {
+  constructor(length: number, keyOf: (item: number) => unknown, private readonly hints: HashHints) {
     super(length, keyOf);
   }
 
@@ -26,11 +33,13 @@ export class HashSort extends KeySort {
    * Here keys are read in the order that they lie in memory; checking after the sort misses the cache for each.
    */
   #hash(): Set<number> | undefined {
-    const { length, words, items, keyOf } = this, table = new KeyTable(), shared = new Set<number>();
+    const { length, words, items, keyOf, hints: { tableBytes = 0, hashes } } = this;
+    if (hashes) return void words.set(hashes);
+    const table = new KeyTable(), shared = new Set<number>();
     let at = 0;
     for (let key; at < length && typeof (key = keyOf(items[at])) === "number" && (key | 0) === key;) words[at++] = key;
     if (at === length) return shared;
-    for (at = 0; at < length && table.bytes <= this.tableBytes; at++) {
+    for (at = 0; at < length && table.bytes <= tableBytes; at++) {
       const collisions = table.collisions;
       table.intern(keyOf(items[at]));
       words[at] = table.hash;

@@ -2,7 +2,7 @@ import { Buffer } from "node:buffer";
 import { gunzipSync, zstdDecompressSync } from "node:zlib";
 import { DamagedDataError, KindlingError } from "../../core/errors.ts";
 import { loadHyparquet, loadHyparquetCompressors } from "../../deps.ts";
-import { setOwn } from "../../serde/batch.ts";
+import { setOwn } from "../../core/fields.ts";
 import { copyValue } from "../../serde/copy.ts";
 import { readAll } from "../files/file_system.ts";
 import { resultOf, type Steps, wait } from "../files/steps.ts";

@@ -2,7 +2,7 @@
 
 import { Buffer } from "node:buffer";
 import { KindlingError } from "../../core/errors.ts";
-import { setOwn } from "../../serde/batch.ts";
+import { setOwn } from "../../core/fields.ts";
 import type { Split } from "./format.ts";
 
 const NO_VALUE = "__HIVE_DEFAULT_PARTITION__";

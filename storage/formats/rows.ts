@@ -1,8 +1,7 @@
 // Between records and the rows of a table, for CSV and Parquet.
 
 import { compile, Recent } from "../../core/compile.ts";
-import { setOwn } from "../../serde/batch.ts";
-import { objectLiteral } from "../../serde/fields.ts";
+import { objectLiteral, setOwn } from "../../core/fields.ts";
 
 /** The most columns that a saved table may have. */
 export const MAX_COLUMNS = 16_384;

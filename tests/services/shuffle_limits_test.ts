@@ -63,6 +63,8 @@ Deno.test("what a sample misses, or a short key holds on to, does not fill the h
   const text = (n: number) => String(n).padEnd(400_000, "-").toUpperCase(), first = <T>(a: T) => a;
   const slices = sc.range(0, 2000, 1, 1).map((n) => [text(n).slice(0, 20), 1]);
   assert.equal(await slices.groupByKey().count(), 2000);
+  const titles = sc.range(0, 4000, 1, 1).map((n) => [n >> 1, { title: text(n).slice(0, 20) }]);
+  assert.equal(await titles.reduceByKey((_, later) => later).count(), 2000);
   // The parent is partitioned alike, so the large values are made where they are combined.
   const fewLarge = sc.range(0, 100_000, 1, 1).map((n) => [n, n]).partitionBy(1)
     .mapValues((n) => n % 64 === 7 ? text(n) : "");

@@ -3,8 +3,6 @@
  * class, where shared code would look up every field of every record.
  * @module
  */
-import { compile } from "../core/compile.ts";
-import { adoptions, prototypeOf } from "./classes.ts";
 
 /** A field's name as it may stand in an object literal or between brackets. It stays text, whatever it holds. */
 export function quoted(key: string): string {
@@ -33,20 +31,8 @@ export function fieldsGuard(object: string, prototype: string, keys: readonly st
       if (count !== ${keys.length}) return ${otherwise}; }`;
 }
 
-type Constructor = new (...values: unknown[]) => object;
-
-/** Gives a function that gives a constructor: it makes an instance of the class from its fields' values. */
-export function instanceMaker(classId: string, keys: readonly string[]): () => Constructor {
-  let made: Constructor | undefined, checkedAt = -1;
-  return () => {
-    if (checkedAt === adoptions()) return made!;
-    const prototype = prototypeOf(classId);
-    if (made?.prototype !== prototype) {
-      const stores = keys.map((key, n) => `this[${quoted(key)}] = v${n};`).join(" ");
-      made = compile<Constructor>("instance", {}, `return function (${keys.map((_, n) => `v${n}`)}) { ${stores} };`);
-      made.prototype = prototype;
-    }
-    checkedAt = adoptions();
-    return made!;
-  };
+/** Assigns a property, even one named `__proto__`. */
+export function setOwn(target: Record<string, unknown>, key: string, value: unknown): void {
+  if (key !== "__proto__") target[key] = value;
+  else Object.defineProperty(target, key, { value, writable: true, enumerable: true, configurable: true });
 }
