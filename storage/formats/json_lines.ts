@@ -1,6 +1,6 @@
 import type { Steps } from "../files/steps.ts";
 import type { Chunk, Source } from "./format.ts";
-import { fromJson, isLongInteger, type Reviver } from "./json_text.ts";
+import { fromJson, hasLongDigits, isLongInteger, type Reviver } from "./json_text.ts";
 import { type LineReader, readLines } from "./lines.ts";
 import { withColumns } from "./partition_folders.ts";
 
@@ -9,10 +9,11 @@ const NAN = "0.0E-0000";
 
 /** Reads a JSON value from each line that is not blank. */
 export function readJsonLines(source: Source): Steps<Chunk> {
-  return readLines(source, function* (lines: string[], reader: LineReader): Steps<never, unknown[]> {
+  return readLines(source, function* (lines: string[], reader: LineReader, text: string): Steps<never, unknown[]> {
+    const parse = hasLongDigits(text) ? fromJson : JSON.parse;
     const records: unknown[] = [];
     for (let index = 0; index < lines.length; index++) {
-      const failure = parseFrom(lines, index, records);
+      const failure = parseFrom(lines, index, parse, records);
       if (!failure) break;
       index = failure.index;
       yield* reader.reject(index, lines[index], failure.cause);
@@ -22,12 +23,17 @@ export function readJsonLines(source: Source): Steps<Chunk> {
 }
 
 /** Parses lines up to the first malformed one. It stands apart because loops in generators are slow to be optimized. */
-function parseFrom(lines: string[], index: number, records: unknown[]): { index: number; cause: string } | undefined {
+function parseFrom(
+  lines: string[],
+  index: number,
+  parse: (line: string) => unknown,
+  records: unknown[],
+): { index: number; cause: string } | undefined {
   for (; index < lines.length; index++) {
     const line = lines[index];
     if (line === "") continue;
     try {
-      records.push(fromJson(line));
+      records.push(parse(line));
     } catch (error) {
       if (line.trim() === "" || addNonFinite(line, records)) continue;
       const hint = /^\s*[[{]\s*$/.test(line) ? ". JSON Lines has a whole value on each line" : "";

@@ -60,7 +60,7 @@ export function isLongInteger(value: unknown, source: string): boolean {
 }
 
 /** Whether 16 digits stand in a row, other than after a point or a quote. Such a run covers one of every 16th place. */
-function hasLongDigits(text: string): boolean {
+export function hasLongDigits(text: string): boolean {
   for (let at = 15; at < text.length; at += 16) {
     if (!isDigit(text, at)) continue;
     let start = at;

@@ -198,7 +198,7 @@ export class LineReader {
 /** Reads a split's lines, and gives out what `convert` makes of each block of them. */
 export function* readLines(
   source: Source,
-  convert?: (lines: string[], reader: LineReader) => Steps<never, unknown[]>,
+  convert?: (lines: string[], reader: LineReader, text: string) => Steps<never, unknown[]>,
 ): Steps<unknown[]> {
   const start = yield* lineStart(source, source.start);
   if (start >= source.end) return;
@@ -207,7 +207,7 @@ export function* readLines(
     for (let text; (text = yield* reader.next()) !== undefined;) {
       const lines = splitLines(text);
       const count = lines.length;
-      yield convert ? yield* convert(lines, reader) : lines;
+      yield convert ? yield* convert(lines, reader, text) : lines;
       reader.linesDone += count;
     }
   } finally {
