@@ -28,6 +28,12 @@ export const SCRIPT: Record<string, string> = {
     console.log(lines.join("") + (await sc.status()).executors.length + " executors");`,
 };
 
+/** The same script, except that it never stops its context. */
+export const CARELESS_SCRIPT: Record<string, string> = {
+  ...SCRIPT,
+  "job.ts": SCRIPT["job.ts"].replace("await using", "const"),
+};
+
 /** What `job.ts !` prints. */
 export function scriptOutput(executors: number): string {
   return `ash!: 20000\nbirch!: 20000\ncedar!: 20000\n${executors} executors\n`;

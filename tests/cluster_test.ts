@@ -5,7 +5,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { newIdentity } from "../actors/cluster/tls.ts";
 import { SparkContext, TaskContext } from "../mod.ts";
-import { CLI, executorsReach, Hosts, SCRIPT, scriptOutput } from "./cluster_support.ts";
+import { CARELESS_SCRIPT, CLI, executorsReach, Hosts, scriptOutput } from "./cluster_support.ts";
 import { IMPORT, outcomeOf } from "./script_support.ts";
 import { eventually } from "./storage_support.ts";
 
@@ -60,7 +60,7 @@ Deno.test("standalone", async (t) => {
 });
 
 Deno.test("a script that names no master runs on hosts, and one that never stops still ends them", async () => {
-  await using hosts = new Hosts({ ...SCRIPT, "job.ts": SCRIPT["job.ts"].replace("await using", "const") });
+  await using hosts = new Hosts(CARELESS_SCRIPT);
   Object.assign(hosts.env, { KINDLING_CLUSTER_JOIN_FILE: hosts.joinFile, KINDLING_CLUSTER_HOST: "127.0.0.1" });
   const driver = outcomeOf(hosts.spawn([...CLI, "submit", "--master=standalone", "--num-executors=2", "job.ts", "!"]));
   const ends = await Promise.all([driver, hosts.start(1).outcome, hosts.start(1).outcome]);

@@ -3,6 +3,7 @@
  * @module
  */
 import { Buffer } from "node:buffer";
+import { stripVTControlCharacters } from "node:util";
 import { type KubeApi, unlessAbsent } from "./k8s_api.ts";
 import { executorArguments, type ManagerSetup } from "./manager.ts";
 import type { Manifest } from "./options.ts";
@@ -79,7 +80,7 @@ export function podOf(setup: ManagerSetup, hostId: string, slots: number, image:
 }
 
 function explained({ reason, message }: Manifest): string {
-  return [reason, message?.trim()].filter(Boolean).join(": ");
+  return [reason, stripVTControlCharacters(message ?? "").trim()].filter(Boolean).join(": ");
 }
 
 /** Why a pod will never again run executors, in Kubernetes' words, if that is so. */

@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { SparkContext } from "../../mod.ts";
-import { CLI, executorsReach, SCRIPT, scriptOutput } from "../cluster_support.ts";
+import { CARELESS_SCRIPT, CLI, executorsReach, SCRIPT, scriptOutput } from "../cluster_support.ts";
 import { Folder } from "../files_support.ts";
 import { outcomeOf, Project } from "../script_support.ts";
 import { daemon, patiently, run, shell, testInNamespaces } from "./namespaces.ts";
@@ -50,10 +50,14 @@ testInNamespaces(import.meta.url, "slurm", async (t) => {
     assert.equal((await jobs("completed")).length, 2);
   });
 
-  await t.step("inside an allocation it fills every CPU, and asks for nothing more", async () => {
+  await t.step("inside an allocation it fills every CPU, asks for nothing more, and needs no stop()", async () => {
+    using project = new Project(CARELESS_SCRIPT);
     const allocation = ["--nodes=2", "--ntasks-per-node=2", "--mem-per-cpu=1500M"];
     const submit = [Deno.execPath(), ...CLI, "submit", "--master=slurm", "job.ts", "!"];
-    assert.equal(await project.output([...allocation, ...submit], { program: "salloc" }), scriptOutput(4));
+    assert.equal(
+      (await outcomeOf(project.spawn([...allocation, ...submit], { program: "salloc" }))).stdout,
+      scriptOutput(4),
+    );
     await noJobsLeft();
     assert.equal((await jobs("all")).length, 3);
   });
