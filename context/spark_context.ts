@@ -106,7 +106,7 @@ export class SparkContext implements AsyncDisposable {
   fromStream<T extends Value>(stream: ReadableStream<T> | AsyncIterable<T>, n?: number): RDD<T> {
     const ok = typeof stream?.[Symbol.asyncIterator] === "function";
     checkArgument(ok, "fromStream: the argument", "a ReadableStream or an async iterable", stream);
-    return rddOf(streamSource(this.#engine, stream, this.#partitions("fromStream", n)));
+    return rddOf(streamSource(this.#engine, stream, n === undefined ? n : checkPartitions("fromStream", n)));
   }
 
   /** The lines of text files. A path is a file, a folder, a glob, a URL or an array of those. */

@@ -33,6 +33,12 @@ for (const master of ["local[2]", "local-cluster[2]"]) {
       await assert.rejects(broken.count(), /the source broke/);
     });
 
+    await t.step("an action on a stream that never ends can be cancelled", async () => {
+      const stop = new AbortController();
+      const silent = new ReadableStream<number>({ pull: () => stop.abort() }, { highWaterMark: 0 });
+      await assert.rejects(sc.fromStream(silent).count({ signal: stop.signal }), { name: "AbortError" });
+    });
+
     await t.step("a reader that waits holds the job back, and cancelling ends it", async () => {
       const computed = sc.accumulator(0);
       const reader = sc.range(0, 200, 1, 20).map((n) => (computed.add(1), n)).toReadableStream().getReader();
@@ -56,7 +62,7 @@ for (const master of ["local[2]", "local-cluster[2]"]) {
   });
 }
 
-Deno.test("a stream over twice the size of the driver's heap passes through a job", async () => {
+Deno.test("a stream over twice the size of the driver's heap passes through a job, in partitions of a bounded size", async () => {
   using folder = new Folder();
   const script = folder.write(
     "job.ts",
@@ -66,12 +72,13 @@ Deno.test("a stream over twice the size of the driver's heap passes through a jo
       for (let i = 0; i < 16_000; i++) yield String(i).padEnd(8000);
     }
     let next = 0;
-    for await (const line of sc.fromStream(lines(), 16).map((line) => line + "!").toReadableStream()) {
+    const rdd = sc.fromStream(lines());
+    for await (const line of rdd.map((line) => line + "!").toReadableStream()) {
       if (parseInt(line) === next && line.length === 8001) next++;
     }
-    console.log(String(next));`,
+    console.log(next + " in " + await rdd.getNumPartitions());`,
   );
   const args = ["run", "-A", "--v8-flags=--max-old-space-size=48", script];
   const { stdout, stderr } = await new Deno.Command(Deno.execPath(), { args }).output();
-  assert.equal(new TextDecoder().decode(stdout), "16000\n", new TextDecoder().decode(stderr));
+  assert.equal(new TextDecoder().decode(stdout), "16000 in 8\n", new TextDecoder().decode(stderr));
 });

@@ -56,7 +56,8 @@ export async function prepare(root: RddNode, extra: readonly Captured[], run: Ac
   await readFunctions(root, extra);
   for (const captured of extra) captured.checkOwner(root.engine);
   for (const node of unready(root)) {
-    await relink(node);
+    // Measuring may read a stream that never ends.
+    await (node.definition.measure ? run.unlessCancelled(relink(node)) : relink(node));
     if (!node.ready && node.definition.load) await node.definition.load(run);
     if (!node.ready) finish(node);
   }

@@ -18,6 +18,7 @@ import { type Definition, RddNode } from "./node.ts";
 
 /** Frames are handed to executors in payloads of about this size. */
 const PAYLOAD_BYTES = 8 * 1024 * 1024;
+const STREAM_PARTITION_BYTES = 16 * 1024 * 1024;
 
 function source(engine: Engine, numPartitions: () => number, definition: Omit<Definition, "link">): RddNode {
   return new RddNode(engine, { ...definition, link: () => ({ numPartitions: numPartitions(), dependencies: [] }) });
@@ -72,18 +73,24 @@ export function concatenate(frames: readonly Uint8Array[]): Uint8Array {
   return frames.length === 1 ? frames[0] : new Uint8Array(Buffer.concat(frames));
 }
 
-/** A stream's records. The first action copies them to a file, as a lost partition must be readable again. */
-export function streamSource(engine: Engine, records: AsyncIterable<unknown>, partitions: number): RddNode {
+/**
+ * A stream's records. The first action copies them to a file, as a lost partition must be readable again.
+ * Unless a count is `given`, a long stream gets more partitions than usual, so that each fits in memory.
+ */
+export function streamSource(engine: Engine, records: AsyncIterable<unknown>, given?: number): RddNode {
   const op: Op & { kind: "payloads" } = { kind: "payloads", ids: [] }, classes: object[] = [];
-  let loading: Promise<void> | undefined;
+  let loading: Promise<void> | undefined, partitions = given ?? NaN;
 
   async function spool(): Promise<void> {
     const path = join(engine.driver.directory, `stream-${node.id}`), frames: { offset: number; length: number }[] = [];
     engine.cleaner.whenUnreachable(op, remover(path));
-    for await (const batch of batchesOf(records, engine, partitions, classes)) {
-      const offset = frames.length === 0 ? 0 : frames.at(-1)!.offset + frames.at(-1)!.length;
+    const least = given ?? engine.parallelism;
+    let offset = 0;
+    for await (const batch of batchesOf(records, engine, least, classes)) {
       frames.push({ offset, length: appendToFile(path, [encodeFrame(batch)]) });
+      offset += frames.at(-1)!.length;
     }
+    partitions = given ?? Math.max(least, Math.ceil(offset / STREAM_PARTITION_BYTES));
     op.ids = Array.from({ length: partitions }, (_, slice) => {
       const [from, to] = [slice, slice + 1].map((index) => sliceStart(index, partitions, frames.length));
       return inPayloads(frames.slice(from, to)).map((run) =>
@@ -100,6 +107,7 @@ export function streamSource(engine: Engine, records: AsyncIterable<unknown>, pa
     name: "fromStream",
     op,
     classes,
+    measure: given === undefined ? () => loading ??= spool() : undefined,
     load: (run) => run.unlessCancelled(loading ??= spool()),
   });
   return node;

@@ -32,6 +32,8 @@ const sparse = flat.map(({ id }) =>
     ? { id, late: null, list: [], struct: { a: id, b: null } }
     : { id, late: id, list: [id], struct: { a: id, b: true } }
 );
+/** Each part sees other properties, or sees them in another order. */
+const uneven = [{ id: 0 }, { late: "x", id: 1 }, { id: 2, last: "y" }];
 const lines = flat.map(({ id }) => `line é ${id}`);
 
 const SCHEMA = "id int, text string, kind string, price double, odd boolean, at timestamp, group string";
@@ -51,6 +53,7 @@ table = spark.read.schema("${SCHEMA}").csv(ours("csv"), header=True, multiLine=T
 table.write.csv(theirs("csv"), header=True)
 for codec in ${JSON.stringify(CODECS)}:
     spark.read.parquet(ours(codec)).write.partitionBy("group").parquet(theirs(codec), compression=codec)
+spark.read.csv(ours("uneven"), header=True).write.json(theirs("uneven"))
 spark.read.parquet(ours("sparse")).write.parquet(theirs("sparse"))
 `;
 
@@ -64,6 +67,7 @@ Deno.test("records come back unchanged from PySpark", async (t) => {
   for (const compression of CODECS) {
     await sc.parallelize(nested, 3).saveAsParquet(ours(compression), { compression, partitionBy: "group" });
   }
+  await sc.parallelize(uneven, 3).saveAsCsv(ours("uneven"));
   await sc.parallelize(sparse, 3).saveAsParquet(ours("sparse"));
 
   await runPySpark(copying(folder.root));
@@ -72,6 +76,7 @@ Deno.test("records come back unchanged from PySpark", async (t) => {
   const checks = [
     ["JSON Lines", sc.jsonLines(theirs("json")).map((row) => ({ ...row, at: new Date(row.at) })), flat],
     ["CSV", sc.csv(theirs("csv"), { types }), flat],
+    ["CSV of uneven records", sc.jsonLines(theirs("uneven")).map((row) => ({ ...row, id: +row.id })), uneven],
     ...CODECS.map((codec) => [`Parquet, ${codec}`, sc.parquet(theirs(codec)), nested] as const),
     ["Parquet whose first parts have only nulls in a column", sc.parquet(theirs("sparse")), sparse],
   ] as const;
