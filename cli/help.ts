@@ -31,6 +31,6 @@ Options of compare:
   --json                     Prints JSON instead of a table
 
 Options of executor:
-  --join FILE                The file that the driver wrote
+  --join FILE                The file that the driver wrote, or - for standard input
   --cores N                  Executor threads (one a core)
   --host ADDRESS             This machine's address, as the others reach it`;

@@ -5,6 +5,8 @@
 import type { ClusterKind, ClusterOptions } from "../actors/cluster/options.ts";
 import { checkArgument, checkInteger, checkOptionNames, MAX_PARTITIONS } from "../core/arguments.ts";
 
+/** The most executors that one host may run. */
+export const MAX_CORES = 1024;
 const K8S_START_MILLIS = 300_000;
 
 type Check = (name: string, value: unknown) => unknown;
@@ -42,7 +44,7 @@ export const CLUSTER_CHECKS: Record<keyof ClusterOptions, Check> = {
   },
   startTimeout: between(1, Number.MAX_SAFE_INTEGER),
   joinFile: text,
-  cores: between(1, 1024),
+  cores: between(1, MAX_CORES),
   command: words,
   image: text,
   namespace: text,

@@ -8,7 +8,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { parseInvitation } from "../actors/cluster/invitation.ts";
 import { takePart } from "../actors/cluster/member.ts";
 import type { Welcome } from "../actors/host_server.ts";
+import { checkArgument } from "../core/arguments.ts";
 import { KindlingError } from "../core/errors.ts";
+import { MAX_CORES } from "./cluster_options.ts";
 import { createHost } from "./host.ts";
 import { heapLimits, sharesOfRam } from "./memory.ts";
 import type { RemoteSettings, RuntimeSettings } from "./settings.ts";
@@ -30,6 +32,7 @@ export interface JoinOptions {
 /** Runs executors for the driver that wrote a join file, until that ends. The path `-` is standard input. */
 export async function joinDriver(path: string, options: JoinOptions = {}): Promise<void> {
   const { cores: slots = availableParallelism(), host, id } = options;
+  checkArgument(slots <= MAX_CORES, "--cores", `at most ${MAX_CORES}`, slots);
   // A container's first process is not ended by a signal unless it sees to that itself.
   if (Deno.pid === 1) Deno.addSignalListener("SIGTERM", () => Deno.exit(143));
   const invitation = path === "-"
