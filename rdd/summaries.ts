@@ -27,9 +27,14 @@ export class Ranking {
     return best.length === this.k || best.length >= 2 * this.k ? this.trim(best) : best;
   }
 
-  /** The best of both, in order. */
+  /** The best of both, in order. It may change `a`. */
   merge(a: Best, b: Best): Best {
-    return this.trim(a.concat(b));
+    if (this.k > MOST_INSERTED) return this.trim(a.concat(b));
+    for (const entry of b) {
+      a.push(entry);
+      this.#insertLast(a);
+    }
+    return a;
   }
 
   /** Sorts, and drops all but `k`. */
