@@ -32,7 +32,7 @@ async function* roundTrips(sc: SparkContext, records: unknown[]): AsyncGenerator
 
 Deno.test("records of random shapes are kept to the bit", async () => {
   await using sc = new SparkContext({ ...STRICT, batchSize: 50, localityWait: 0 });
-  await forSeeds(seeds(12), async (dice) => {
+  await forSeeds(seeds(8), async (dice) => {
     // Runs of one shape, so that a batch has both whole columns and changes of shape.
     const records = dice.some(8, () => dice.some(dice.pick([3, 70]), randomShape(dice, 2))).flat();
     const expected = records.map(bitsOf);

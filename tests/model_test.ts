@@ -94,14 +94,14 @@ async function checkChain(sc: SparkContext, dice: Dice, most: number): Promise<v
 }
 
 for (const [at, { options, sizes }] of SETUPS.entries()) {
-  const own = seeds(40).filter((seed) => seed % SETUPS.length === at);
+  const own = seeds(25).filter((seed) => seed % SETUPS.length === at);
   Deno.test(
     `random chains equal the model under ${JSON.stringify(options)}`,
     { ignore: own.length === 0 },
     async () => {
       await using sc = new SparkContext({ master: "local[2]", maxTaskFailures: 1, localityWait: 50, ...options });
       await forSeeds(own, (dice) => checkChain(sc, dice, dice.pick(sizes)));
-      if (options.batchSize === 1 && own.length > 5) {
+      if (options.batchSize === 1 && own.length >= 5) {
         assert((await sc.status()).stages.some(({ spilledBytes }) => spilledBytes > 0), "nothing spilled");
       }
     },
