@@ -2,8 +2,9 @@
  * Turns flags and Spark's configuration keys into the `KINDLING_*` variables that a script's context reads.
  * @module
  */
-import { CLUSTER_CHECKS, text as checkText } from "../context/cluster_options.ts";
+import { CLUSTER_CHECKS } from "../context/cluster_options.ts";
 import { checkOptionText, OPTION_NAMES, variableOf } from "../context/options.ts";
+import { checkText } from "../core/arguments.ts";
 import { asUsage, type Command, type Flags, UsageError } from "./arguments.ts";
 
 /** An option, or `option.field`, and how to rewrite Spark's value for it. */

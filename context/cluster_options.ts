@@ -3,7 +3,14 @@
  * @module
  */
 import type { ClusterKind, ClusterOptions } from "../actors/cluster/options.ts";
-import { checkArgument, checkInteger, checkOptionNames, MAX_PARTITIONS } from "../core/arguments.ts";
+import {
+  checkArgument,
+  checkInteger,
+  checkOptionNames,
+  checkText,
+  isRecord,
+  MAX_PARTITIONS,
+} from "../core/arguments.ts";
 
 /** The most executors that one host may run. */
 export const MAX_CORES = 1024;
@@ -11,46 +18,37 @@ const K8S_START_MILLIS = 300_000;
 
 type Check = (name: string, value: unknown) => unknown;
 
-const isObject = (value: unknown): value is object =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
-
-/** Gives `value` if it is a string that is not empty. */
-export function text(name: string, value: unknown): string {
-  checkArgument(typeof value === "string" && value !== "", name, "a string that is not empty", value);
-  return value as string;
-}
-
 function between(least: number, most: number): Check {
-  return (name, value) => checkArgument(checkInteger(name, value, least) <= most, name, `at most ${most}`, value);
+  return (name, value) => checkInteger(name, value, least, most);
 }
 
 function words(name: string, value: unknown): void {
   checkArgument(Array.isArray(value), name, "an array of strings", value);
-  (value as unknown[]).forEach((word, index) => text(`${name}[${index}]`, word));
+  (value as unknown[]).forEach((word, index) => checkText(`${name}[${index}]`, word));
 }
 
 /** How each field is checked. */
 export const CLUSTER_CHECKS: Record<keyof ClusterOptions, Check> = {
   executors: between(1, MAX_PARTITIONS),
-  host: text,
-  bindAddress: text,
+  host: checkText,
+  bindAddress: checkText,
   port: between(0, 65_535),
   env(name, value): void {
     const isVariable = ([key, text]: [string, unknown]): boolean =>
       /^[^=\0]+$/.test(key) && typeof text === "string" && !text.includes("\0");
     // The values are not shown, as they may be secrets.
-    if (isObject(value) && Object.entries(value).every(isVariable)) return;
+    if (isRecord(value) && Object.entries(value).every(isVariable)) return;
     throw new TypeError(`${name} must be an object of variables' names and their values as strings.`);
   },
   startTimeout: between(1, Number.MAX_SAFE_INTEGER),
-  joinFile: text,
+  joinFile: checkText,
   cores: between(1, MAX_CORES),
   command: words,
-  image: text,
-  namespace: text,
-  kubeconfig: text,
-  context: text,
-  driverPod: text,
+  image: checkText,
+  namespace: checkText,
+  kubeconfig: checkText,
+  context: checkText,
+  driverPod: checkText,
   podTemplate(name, value): void {
     checkOptionNames(name, value, ["apiVersion", "kind", "metadata", "spec"]);
   },
@@ -60,7 +58,7 @@ export const CLUSTER_CHECKS: Record<keyof ClusterOptions, Check> = {
 /** Checks the `cluster` option, and gives a copy without its undefined fields. */
 export function checkCluster(name: string, value: unknown): ClusterOptions {
   // The value is not shown, as it may be broken JSON with a secret in it.
-  if (!isObject(value)) throw new TypeError(`${name} must be an object, such as {"executors": 4}.`);
+  if (!isRecord(value)) throw new TypeError(`${name} must be an object, such as {"executors": 4}.`);
   checkOptionNames(name, value, Object.keys(CLUSTER_CHECKS));
   const fields = Object.entries(value).filter(([, field]) => field !== undefined);
   for (const [key, field] of fields) CLUSTER_CHECKS[key as keyof ClusterOptions](`${name}.${key}`, field);

@@ -2,12 +2,19 @@ import { availableParallelism } from "node:os";
 import { basename } from "node:path";
 import type { ClusterKind, ClusterOptions } from "../actors/cluster/options.ts";
 import type { DriverConfig } from "../actors/config.ts";
-import { checkArgument, checkFlag, checkInteger, checkOptionNames, checkPartitions } from "../core/arguments.ts";
+import {
+  checkArgument,
+  checkFlag,
+  checkInteger,
+  checkOptionNames,
+  checkPartitions,
+  checkText,
+} from "../core/arguments.ts";
 import { MAX_BATCH_ROWS } from "../serde/batch.ts";
 import { SHUFFLE_NAMES, type ShuffleName } from "../shuffle/built_in.ts";
 import type { ShuffleManager } from "../shuffle/manager.ts";
 import { checkUiOptions, type UiOptions } from "../status/monitor.ts";
-import { checkCluster, CLUSTER_CHECKS, text, withClusterDefaults } from "./cluster_options.ts";
+import { checkCluster, CLUSTER_CHECKS, withClusterDefaults } from "./cluster_options.ts";
 import { type Memory, REQUESTED_MEMORY, sharesOfRam } from "./memory.ts";
 
 /** Options of a `SparkContext`. Each can also be set as `KINDLING_` and its name, such as `KINDLING_LOCAL_DIR`. */
@@ -90,29 +97,24 @@ function shuffle(name: string, value: unknown): ShuffleName | ShuffleManager {
   return isPlugin ? plugin as ShuffleManager : oneOf(name, value, SHUFFLE_NAMES, ", or a ShuffleManager");
 }
 
-function batchSize(name: string, value: unknown): number {
-  checkArgument(checkInteger(name, value, 1) <= MAX_BATCH_ROWS, name, `at most ${MAX_BATCH_ROWS}`, value);
-  return value as number;
-}
-
 /** How each option is checked. `name` says where its value came from. */
 const CHECKS = {
   master,
   cluster: checkCluster,
-  appName: text,
+  appName: checkText,
   defaultParallelism: checkPartitions,
   shuffle,
   shuffleCompression: (name: string, value: unknown) => oneOf(name, value, ["none", "zstd"]),
   executorMemory: (name: string, value: unknown) => size(name, value, LEAST_MEMORY),
   offHeapMemory: (name: string, value: unknown) => size(name, value, 0),
-  localDir: text,
+  localDir: checkText,
   maxTaskFailures: (name: string, value: unknown) => checkInteger(name, value, 1),
   speculation: checkFlag,
   heartbeatTimeout: (name: string, value: unknown) => checkInteger(name, value, 100),
   localityWait: (name: string, value: unknown) => checkInteger(name, value, 0),
-  batchSize,
+  batchSize: (name: string, value: unknown) => checkInteger(name, value, 1, MAX_BATCH_ROWS),
   ui: (_: string, value: unknown) => checkUiOptions(value),
-  report: text,
+  report: checkText,
   progress: checkFlag,
 } satisfies Record<keyof SparkContextOptions, (name: string, value: unknown) => unknown>;
 
@@ -129,7 +131,7 @@ export function variableOf(option: string): string {
 /** An option's value from text: JSON for numbers, flags and objects, and otherwise the text itself. */
 function parse(check: unknown, value: string): unknown {
   try {
-    return check === text ? value : JSON.parse(value);
+    return check === checkText ? value : JSON.parse(value);
   } catch {
     return value;
   }

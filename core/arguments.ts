@@ -14,21 +14,29 @@ export function checkArgument(ok: boolean, name: string, expected: string, value
   throw new Type(`${name} must be ${expected}, but is ${describe(value)}.`);
 }
 
+/** Whether `value` is an object other than an array. */
+export function isRecord(value: unknown): value is object {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+/** Gives `value` if it is a string that is not empty. */
+export function checkText(name: string, value: unknown): string {
+  checkArgument(typeof value === "string" && value !== "", name, "a string that is not empty", value);
+  return value as string;
+}
+
 /** Gives `value` if it is true or false. */
 export function checkFlag(name: string, value: unknown): boolean {
   checkArgument(typeof value === "boolean", name, "true or false", value);
   return value as boolean;
 }
 
-/** Gives `value` if it is a whole number from `least` up. */
-export function checkInteger(name: string, value: unknown, least: number): number {
-  checkArgument(
-    Number.isSafeInteger(value) && value as number >= least,
-    name,
-    `an integer of at least ${least}`,
-    value,
-  );
-  return value as number;
+/** Gives `value` if it is a whole number from `least` to `most`. */
+export function checkInteger(name: string, value: unknown, least: number, most = Infinity): number {
+  const number = value as number;
+  checkArgument(Number.isSafeInteger(number) && number >= least, name, `an integer of at least ${least}`, value);
+  checkArgument(number <= most, name, `at most ${most}`, value);
+  return number;
 }
 
 /** Gives `value` if it can be a number of partitions. */

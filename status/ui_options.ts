@@ -1,3 +1,5 @@
+import { isRecord } from "../core/arguments.ts";
+
 /** Where the status pages are served, and to whom. */
 export interface UiOptions {
   /** The port. By default 4040, or any free port when that one is busy. 0 means any free port. */
@@ -29,7 +31,7 @@ export function checkUiOptions(value: unknown): UiOptions | undefined {
   if (value === undefined || value === false) return undefined;
   if (value === true) return {};
   const names = Object.keys(RULES).join(", ");
-  if (typeof value !== "object" || value === null || Array.isArray(value)) {
+  if (!isRecord(value)) {
     throw new TypeError(`Option ui must be true, false or { ${names} }, but is ${Deno.inspect(value)}`);
   }
   for (const [name, given] of Object.entries(value)) {

@@ -1,3 +1,4 @@
+import { isRecord } from "../../core/arguments.ts";
 import { KindlingError } from "../../core/errors.ts";
 
 /** A line that could not be read, as given to `onError`. */
@@ -119,12 +120,8 @@ function oneOf(...values: unknown[]): Rule {
 function byColumn([expected, test]: Rule): Rule {
   return [
     `an object whose values are each ${expected}`,
-    (value) => isObject(value) && Object.values(value).every(test),
+    (value) => isRecord(value) && Object.values(value).every(test),
   ];
-}
-
-function isObject(value: unknown): value is object {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
 function isNames(value: unknown): boolean {
@@ -197,7 +194,7 @@ export const OUTPUT_RULES = {
 
 /** Throws for an option or a value that the rules don't allow. `use` is, say, "reading csv". */
 export function checkOptions(use: string, rules: Record<string, Rule>, options: unknown = {}): void {
-  if (!isObject(options)) {
+  if (!isRecord(options)) {
     throw new KindlingError(`The options for ${use} must be an object, but got ${Deno.inspect(options)}`);
   }
   for (const [name, value] of Object.entries(options)) {
