@@ -2,7 +2,8 @@ import { compile } from "../core/compile.ts";
 import { fieldsGuard, objectLiteral, quoted } from "../core/fields.ts";
 import { classIdOf } from "./classes.ts";
 import { fieldsAreAll } from "./column.ts";
-import { detach, retain } from "./copy.ts";
+import { retain } from "./copy.ts";
+import { detach } from "./detach.ts";
 
 const MAX_DEPTH = 3;
 const MAX_PARTS = 16;

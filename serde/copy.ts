@@ -1,12 +1,10 @@
 import { setOwn } from "../core/fields.ts";
 import { classIdOf } from "./classes.ts";
 import { fieldsAreAll, isPlainArray } from "./column.ts";
+import { detachAll } from "./detach.ts";
 import { decodeGraph, encodeGraph } from "./graph.ts";
-import { SHORTEST_SLICE } from "./size.ts";
 
 const MAX_DEPTH = 32;
-/** A value may contain itself. */
-const MAX_DETACHED_DEPTH = 4;
 const TOO_DEEP = Symbol("too deep");
 
 /**
@@ -75,25 +73,6 @@ const TYPED_ARRAY: object = Object.getPrototypeOf(Uint8Array.prototype);
 
 function isObject(value: unknown): value is object {
   return typeof value === "object" && value !== null;
-}
-
-/** The same text, cut loose from any string that it is a slice of and would hold in memory. */
-export function detach(text: string): string {
-  return text.length < SHORTEST_SLICE ? text : (" " + text).slice(1);
-}
-
-/** Detaches the strings of a value, in place, as far as arrays and objects lead. */
-export function detachAll<T>(value: T, depth = 0): T {
-  if (typeof value === "string") return detach(value) as T;
-  if (!isObject(value) || ArrayBuffer.isView(value) || depth > MAX_DETACHED_DEPTH) return value;
-  if (Array.isArray(value)) value.forEach((item, index) => detachPart(value, index, item, depth));
-  else for (const key in value) detachPart(value, key, value[key], depth);
-  return value;
-}
-
-function detachPart(parent: object, key: PropertyKey, part: unknown, depth: number): void {
-  if (typeof part === "object") detachAll(part, depth + 1);
-  else if (typeof part === "string" && part.length >= SHORTEST_SLICE) Reflect.set(parent, key, detach(part));
 }
 
 /** A copy of a value to keep for long. */

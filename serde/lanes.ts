@@ -2,8 +2,8 @@
  * Growing storage for the values of one kind in a column.
  * @module
  */
+import { SHORTEST_SLICE } from "./detach.ts";
 import type { BytesKind, Leaf, Shape } from "./shape.ts";
-import { SHORTEST_SLICE } from "./size.ts";
 import { allocateLeaf } from "./slab.ts";
 
 /** What the columns of one builder hold together. */

@@ -1,9 +1,6 @@
 const SAMPLED_ITEMS = 8;
 const MAX_DEPTH = 6;
 
-/** V8 copies a shorter slice of a string, and points into the parent for any other. */
-export const SHORTEST_SLICE = 13;
-
 /** About the heap that a live value takes, with its pointer. Large collections are judged by a few items. */
 export function estimateSize(value: unknown, depth = 0): number {
   if (typeof value === "string") return 32 + value.length;

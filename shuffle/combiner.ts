@@ -6,7 +6,6 @@
 import { KeyTable } from "../core/key_table.ts";
 import { type PairBatch, Rows } from "../serde/batch.ts";
 import { PairBuilder } from "../serde/batch_builder.ts";
-import { detachAll } from "../serde/copy.ts";
 import { estimateSize } from "../serde/size.ts";
 import type { Reservation } from "../storage/memory_budget.ts";
 import type { TaskScope } from "../storage/task_scope.ts";

@@ -7,7 +7,7 @@ import { compile, Recent } from "../../core/compile.ts";
 import { describe } from "../../core/describe.ts";
 import { type Batch, Rows } from "../../serde/batch.ts";
 import { copierFor } from "../../serde/copier.ts";
-import { detach, detachAll } from "../../serde/copy.ts";
+import { detach, detachAll } from "../../serde/detach.ts";
 import type { StepKind } from "../plan.ts";
 
 /** Records by position, or records that are made as they are asked for. */

@@ -1,8 +1,8 @@
 import { matchesGlob } from "node:path";
 import { KindlingError } from "../../core/errors.ts";
+import { mapConcurrently } from "./concurrency.ts";
 import type { Entry, FileInfo, FileSystem } from "./file_system.ts";
 import { absolutePath, fileSystemOf, nameOf, parentOf, type Paths, schemeOf } from "./paths.ts";
-import { mapConcurrently } from "./steps.ts";
 
 /** A file to read. */
 export interface ListedFile extends FileInfo {

@@ -11,11 +11,12 @@ import {
   targetExists,
   warnOfLeftovers,
 } from "./commit.ts";
+import { mapConcurrently } from "./concurrency.ts";
 import { readAll } from "./file_system.ts";
 import { localFiles } from "./local.ts";
 import { parentOf } from "./paths.ts";
 import { connectS3, type S3, unlessMissing } from "./s3.ts";
-import { mapConcurrently, resultOf } from "./steps.ts";
+import { resultOf } from "./steps.ts";
 
 const AREA_PREFIX = "_kindling-";
 const OPEN = "open";

@@ -1,10 +1,11 @@
 // `_SUCCESS` is empty, unless reading the parts back exactly takes more than they say themselves. Then it holds JSON.
 
 import { SUCCESS } from "../files/commit.ts";
+import { mapConcurrently } from "../files/concurrency.ts";
 import { readAll } from "../files/file_system.ts";
 import type { ListedFile } from "../files/listing.ts";
 import { childOf, fileSystemOf, nameOf, parentOf, schemeOf } from "../files/paths.ts";
-import { mapConcurrently, resultOf } from "../files/steps.ts";
+import { resultOf } from "../files/steps.ts";
 import type { Split } from "./format.ts";
 import { columnsOf, type ValueKind, valueOf } from "./partition_folders.ts";
 

@@ -3,8 +3,8 @@
 import assert from "node:assert/strict";
 import { loadAws4Fetch } from "../../deps.ts";
 import { SparkContext } from "../../mod.ts";
+import { mapConcurrently } from "../../storage/files/concurrency.ts";
 import { connectS3 } from "../../storage/files/s3.ts";
-import { mapConcurrently } from "../../storage/files/steps.ts";
 import { beginSave } from "../../storage/output.ts";
 import { attempt, FILLED_ROWS, Folder, read, save, SPARSE_ROWS } from "../files_support.ts";
 import { keys, startMinio } from "./minio.ts";
