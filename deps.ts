@@ -1,7 +1,9 @@
-// Every package, by full specifier: a module imported from a URL has no import map.
-// Each loads on first use, so that a script or an executor pays only for what it needs.
-// Each is named twice, for its types and to load it. `deno check deps.ts` downloads them all.
-
+/**
+ * Every package, by full specifier: a module imported from a URL has no import map.
+ * Each loads on first use, so that a script or an executor pays only for what it needs.
+ * Each is named twice, for its types and to load it. `deno check deps.ts` downloads them all.
+ * @module
+ */
 import { packageLoader } from "./core/load_package.ts";
 
 /** The JavaScript parser that reads shipped functions. */

@@ -10,7 +10,7 @@ import { KindlingError } from "../core/errors.ts";
 /** A longer frame ends the connection. */
 export const MAX_FRAME_BYTES = 4 << 20;
 /** So does a message with a larger part. */
-export const MAX_PART_BYTES = 2 ** 34;
+const MAX_PART_BYTES = 2 ** 34;
 const BUFFER_BYTES = 64 << 10;
 const SILENT_CHECKS = 4;
 

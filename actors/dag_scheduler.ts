@@ -20,7 +20,7 @@ import { errorInfo, Reporter } from "./reporter.ts";
 import { cutStages, describeStage, type StageCut } from "./stages.ts";
 
 /** How many attempts at a stage may fail to fetch before its jobs fail. */
-export const MAX_STAGE_ATTEMPTS = 4;
+const MAX_STAGE_ATTEMPTS = 4;
 
 const CHANGED_INPUT = "Lost shuffle output was computed again and came out different, after results based on the " +
   "old output had been used. Make the functions before the shuffle deterministic, or checkpoint() their RDD.";

@@ -4,6 +4,7 @@
  */
 import { existsSync } from "node:fs";
 import { clearInterval, setInterval } from "node:timers";
+import { setTimeout as sleep } from "node:timers/promises";
 import { onExit } from "../core/exit_hooks.ts";
 import { Connection, type Socket } from "./connection.ts";
 import { TICKET_VARIABLE } from "./deno_command.ts";
@@ -53,7 +54,7 @@ export async function runChildHost(code: HostCode): Promise<never> {
   const serving = network.connect(ticket.driver).then((socket) => serveDriver(ticket, socket, network, code));
   const [end] = await Promise.allSettled([serving]);
   // A driver that was killed could not remove its own folder. Its lock may outlast its socket by a moment.
-  await new Promise((resolve) => setTimeout(resolve, 50));
+  await sleep(50);
   removeIfAbandoned(ticket.driverDirectory);
   if (end.status === "rejected" && existsSync(ticket.driverDirectory)) throw end.reason;
   Deno.exit();

@@ -3,6 +3,7 @@
  * @module
  */
 import { createHmac, timingSafeEqual } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
 import { KindlingError } from "../core/errors.ts";
 import { Connection, type Socket } from "./connection.ts";
 import type { Address } from "./protocol.ts";
@@ -39,7 +40,7 @@ export function tcpNetwork(hostname: string): Network {
         // A peer that hangs up at once, or a shortage of descriptors, fails one accept and not the listener.
         const socket = await listener.accept().then(tune).catch(() => undefined);
         if (socket) accept(socket);
-        else if (!closed) await new Promise((resolve) => setTimeout(resolve, 10));
+        else if (!closed) await sleep(10);
       }
     })();
     return {

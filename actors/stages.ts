@@ -44,7 +44,7 @@ export function cutStages(job: JobSpec): StageCut[] {
 }
 
 /** The shuffles that a node reads. */
-export function shufflesOf(node: PlanNode): PlanShuffle[] {
+function shufflesOf(node: PlanNode): PlanShuffle[] {
   return node.dependencies.filter((dependency) => dependency.kind === "shuffle");
 }
 

@@ -1,5 +1,7 @@
-// Names for the classes of records, so that an instance gets its class back in another thread, process or run.
-
+/**
+ * Names for the classes of records, so that an instance gets its class back in another thread, process or run.
+ * @module
+ */
 import { KindlingError } from "../core/errors.ts";
 import { SHIP } from "./closure/hooks.ts";
 

@@ -89,13 +89,9 @@ export class Column {
 
   /** Forgets every lane, as they may hold part of a value. */
   protected clear(): void {
-    this.#numbers =
-      this.#booleans =
-      this.#strings =
-      this.#tuples =
-      this.#lists =
-      this.#others =
-        undefined;
+    this.#numbers = this.#booleans = undefined;
+    this.#strings = this.#others = undefined;
+    this.#tuples = this.#lists = undefined;
     this.#objects = [];
   }
 

@@ -14,7 +14,7 @@ import type { Leaf } from "./shape.ts";
 import { allocateLeaf, type LeafType } from "./slab.ts";
 
 /** The bytes before a frame's body. */
-export const FRAME_HEADER_BYTES = 9;
+const FRAME_HEADER_BYTES = 9;
 const LEAF_HEADER_BYTES = 5;
 /** Text is UTF-8, unless it has a lone surrogate. */
 const [INT32, FLOAT64, BYTES, UTF8, UTF16] = [0, 1, 2, 3, 4];

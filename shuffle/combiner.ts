@@ -91,10 +91,8 @@ export abstract class Combiner {
     for (const batch of this.takeKeys()) {
       for (let row = 0; row < batch.length; row++) emit(batch.key(row), values[slot++]);
     }
-    values.length =
-      this.records =
-      this.#sampledAt =
-        0;
+    values.length = 0;
+    this.records = this.#sampledAt = 0;
     this.memory.resize(0);
   }
 

@@ -86,7 +86,7 @@ export class ProgressBar {
 }
 
 /** The bar's text for the first of the running jobs. */
-export function progressLine([job, ...others]: readonly JobStatus[], now: number): string {
+function progressLine([job, ...others]: readonly JobStatus[], now: number): string {
   const filled = Math.floor(BAR_CELLS * job.completedTasks / Math.max(1, job.numTasks));
   return [
     "█".repeat(filled) + "░".repeat(BAR_CELLS - filled),

@@ -1,5 +1,7 @@
-// Reading files: the driver divides them into partitions, and each task reads one.
-
+/**
+ * Reading files: the driver divides them into partitions, and each task reads one.
+ * @module
+ */
 import type { TaskMetrics } from "../core/metrics.ts";
 import type { Codec } from "./files/compression.ts";
 import type { ByteReader, FileInfo } from "./files/file_system.ts";

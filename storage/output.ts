@@ -1,5 +1,7 @@
-// Saving files: the driver begins a save, each task attempt writes a part, and the driver commits one attempt's.
-
+/**
+ * Saving files: the driver begins a save, each task attempt writes a part, and the driver commits one attempt's.
+ * @module
+ */
 import { committerOf, type Staging } from "./files/commit.ts";
 import { absolutePath } from "./files/paths.ts";
 import type { Encoding } from "./formats/format.ts";

@@ -1,6 +1,8 @@
-// A part of a table knows only its own records. It may lack a column, have them in another order, or have nothing but
-// nulls to tell a type by. Other readers would then drop or mix up columns, so such a part is written again.
-
+/**
+ * A part of a table knows only its own records. It may lack a column, have them in another order, or have nothing but
+ * nulls to tell a type by. Other readers would then drop or mix up columns, so such a part is written again.
+ * @module
+ */
 import { isDeepStrictEqual } from "node:util";
 import type { Split } from "./formats/format.ts";
 import { type SeenType, TableType } from "./formats/parquet_schema.ts";

@@ -20,7 +20,7 @@ const MAX_TRIES = 5;
 const MAX_SOCKETS = 16;
 
 /** The API server's refusal. */
-export class KubeError extends KindlingError {
+class KubeError extends KindlingError {
   constructor(message: string, readonly status: number) {
     super(message);
   }

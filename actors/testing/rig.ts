@@ -34,7 +34,7 @@ export interface Running extends TaskSpec {
 }
 
 /** A mailbox that is emptied by hand. */
-export class Queue<Message> {
+class Queue<Message> {
   readonly waiting: Message[] = [];
   actor!: Actor<Message>;
   /** Sees each message as it is sent, and as it is about to be handled. */

@@ -1,5 +1,7 @@
-// What a careful programmer would write for one thread: block-wise reads and writes, and the same libraries.
-
+/**
+ * What a careful programmer would write for one thread: block-wise reads and writes, and the same libraries.
+ * @module
+ */
 import { Buffer } from "node:buffer";
 import { deserialize, serialize } from "node:v8";
 import { loadHyparquet, loadHyparquetWriter, loadPapaParse } from "../../deps.ts";

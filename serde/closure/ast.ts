@@ -1,5 +1,7 @@
-// The parser, and just enough types and tree walking for the files that read users' code.
-
+/**
+ * The parser, and just enough types and tree walking for the files that read users' code.
+ * @module
+ */
 import { loadAcorn, loadEslintScope } from "../../deps.ts";
 
 const [acorn, eslintScope] = await Promise.all([loadAcorn(), loadEslintScope()]);

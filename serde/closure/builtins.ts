@@ -1,5 +1,7 @@
-// Values that every executor has, or can make again: globals, the public API, and objects such as a URL.
-
+/**
+ * Values that every executor has, or can make again: globals, the public API, and objects such as a URL.
+ * @module
+ */
 import { constructorOf } from "../classes.ts";
 import { engineNamespaces } from "./hooks.ts";
 import { follow, isObject } from "./program.ts";

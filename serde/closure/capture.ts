@@ -1,5 +1,7 @@
-// Takes a snapshot, on the driver, of functions and all that they need to run elsewhere.
-
+/**
+ * Takes a snapshot, on the driver, of functions and all that they need to run elsewhere.
+ * @module
+ */
 import { KindlingError } from "../../core/errors.ts";
 import { registerClass } from "../classes.ts";
 import { encodeGraph } from "../graph.ts";

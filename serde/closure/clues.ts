@@ -1,5 +1,7 @@
-// Gathers what tells which package a value is from.
-
+/**
+ * Gathers what tells which package a value is from.
+ * @module
+ */
 import { isHostClass } from "../classes.ts";
 import { enginePathOf } from "./builtins.ts";
 import { internalsOf, scriptAt, urlOf } from "./inspector.ts";

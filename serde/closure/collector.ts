@@ -1,5 +1,7 @@
-// Walks from an operator's functions to every function and value that they need, and encodes the values.
-
+/**
+ * Walks from an operator's functions to every function and value that they need, and encodes the values.
+ * @module
+ */
 import { constructorOf } from "../classes.ts";
 import { GraphWriter } from "../graph_writer.ts";
 import { isUserGlobal, PATCHABLE } from "./builtins.ts";

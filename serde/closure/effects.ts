@@ -1,5 +1,7 @@
-// Refuses functions that change captured state as if the driver would see it. Each task has only a copy.
-
+/**
+ * Refuses functions that change captured state as if the driver would see it. Each task has only a copy.
+ * @module
+ */
 import { KindlingError } from "../../core/errors.ts";
 import type { Collector } from "./collector.ts";
 import { SHIP } from "./hooks.ts";

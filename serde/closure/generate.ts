@@ -1,5 +1,7 @@
-// Writes the code of a snapshot: its functions' sources in one scope, with a declaration for each variable.
-
+/**
+ * Writes the code of a snapshot: its functions' sources in one scope, with a declaration for each variable.
+ * @module
+ */
 import type { Collector } from "./collector.ts";
 import type { Unit, Variable } from "./model.ts";
 import type { CodeMap, Segment } from "./stack.ts";

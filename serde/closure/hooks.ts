@@ -1,4 +1,7 @@
-// How the layers above tell closure shipping about things that must not be copied.
+/**
+ * How the layers above tell closure shipping about things that must not be copied.
+ * @module
+ */
 
 /**
  * An object with a method of this name travels as the plain token that the method returns, and an executor turns

@@ -1,5 +1,7 @@
-// Asks V8's inspector, synchronously, for what JavaScript hides: a function's scopes, script and `this`.
-
+/**
+ * Asks V8's inspector, synchronously, for what JavaScript hides: a function's scopes, script and `this`.
+ * @module
+ */
 import { type Runtime, Session } from "node:inspector";
 import process from "node:process";
 

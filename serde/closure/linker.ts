@@ -1,5 +1,7 @@
-// Decides how each value that is not plain data travels.
-
+/**
+ * Decides how each value that is not plain data travels.
+ * @module
+ */
 import { types } from "node:util";
 import { constructorOf, isHostClass, obstacleOf } from "../classes.ts";
 import { BUILT_INS } from "../graph_format.ts";

@@ -1,5 +1,7 @@
-// Finds, on an executor, the things that a snapshot names instead of copying.
-
+/**
+ * Finds, on an executor, the things that a snapshot names instead of copying.
+ * @module
+ */
 import { constants, runInThisContext } from "node:vm";
 import { KindlingError } from "../../core/errors.ts";
 import { type Export, follow, type Link, type Source } from "./program.ts";

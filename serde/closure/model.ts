@@ -1,5 +1,7 @@
-// What the driver knows of the functions and variables of one snapshot.
-
+/**
+ * What the driver knows of the functions and variables of one snapshot.
+ * @module
+ */
 import { KindlingError } from "../../core/errors.ts";
 import { type Origin, placeOf } from "./stack.ts";
 import type { Edit, Syntax } from "./syntax.ts";

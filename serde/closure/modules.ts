@@ -1,5 +1,7 @@
-// Tells the user's modules from packages, and follows imports to the module that declares a name.
-
+/**
+ * Tells the user's modules from packages, and follows imports to the module that declares a name.
+ * @module
+ */
 import { type Node, parse } from "./ast.ts";
 import { scriptAt, sourceOf, urlOf } from "./inspector.ts";
 import type { Source } from "./program.ts";

@@ -1,5 +1,7 @@
-// Finds the specifier and export under which any host can import a value that a package made.
-
+/**
+ * Finds the specifier and export under which any host can import a value that a package made.
+ * @module
+ */
 import { builtinModules } from "node:module";
 import type { Clues } from "./clues.ts";
 import { importFrom } from "./links.ts";

@@ -1,4 +1,7 @@
-// What a snapshot's bytes hold. The driver writes them and an executor reads them.
+/**
+ * What a snapshot's bytes hold. The driver writes them and an executor reads them.
+ * @module
+ */
 
 /** A module, as the module at `base` would import it. Without a base, a relative path starts at the engine's root. */
 export interface Source {

@@ -1,5 +1,7 @@
-// Turns a snapshot back into functions and data, on an executor.
-
+/**
+ * Turns a snapshot back into functions and data, on an executor.
+ * @module
+ */
 import { Buffer } from "node:buffer";
 import { runInThisContext } from "node:vm";
 import { KindlingError } from "../../core/errors.ts";

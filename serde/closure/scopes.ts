@@ -1,5 +1,7 @@
-// Finds the present value of each outside name that a function mentions.
-
+/**
+ * Finds the present value of each outside name that a function mentions.
+ * @module
+ */
 import { dirname } from "node:path";
 import { fileURLToPath } from "node:url";
 import { isUserGlobal } from "./builtins.ts";

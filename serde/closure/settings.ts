@@ -1,5 +1,7 @@
-// Refuses a package that the user's module has configured, since an executor imports it with its defaults.
-
+/**
+ * Refuses a package that the user's module has configured, since an executor imports it with its defaults.
+ * @module
+ */
 import type { Collector } from "./collector.ts";
 import { refusal } from "./model.ts";
 import { declarationOf, moduleOf } from "./modules.ts";

@@ -1,5 +1,7 @@
-// Works out which functions see the same variable, so that one's assignment reaches the others in a task too.
-
+/**
+ * Works out which functions see the same variable, so that one's assignment reaches the others in a task too.
+ * @module
+ */
 import type { Collector } from "./collector.ts";
 import { evaluateInside, internalsOf } from "./inspector.ts";
 import { isNamespace } from "./linker.ts";

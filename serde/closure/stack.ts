@@ -1,5 +1,7 @@
-// Places in the user's own files: of an operator's call, of a function's code, and of an executor's stack frames.
-
+/**
+ * Places in the user's own files: of an operator's call, of a function's code, and of an executor's stack frames.
+ * @module
+ */
 import { runInThisContext } from "node:vm";
 import { internalsOf, type Position, sourceOf, urlOf, witnesses } from "./inspector.ts";
 import { PROGRAM_FILE } from "./program.ts";

@@ -1,5 +1,7 @@
-// Picks the members that a function needs of an object, such as its `this` or a namespace.
-
+/**
+ * Picks the members that a function needs of an object, such as its `this` or a namespace.
+ * @module
+ */
 import { types } from "node:util";
 import { SHIP } from "./hooks.ts";
 import { internalsOf, privateMembersOf, urlOf } from "./inspector.ts";

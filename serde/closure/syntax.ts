@@ -1,5 +1,7 @@
-// Reads a function's source: what it takes from outside, and what must change for it to stand alone.
-
+/**
+ * Reads a function's source: what it takes from outside, and what must change for it to stand alone.
+ * @module
+ */
 import { enclosing, freeReferences, type Node, nodesOf, parse } from "./ast.ts";
 import { describeUse, queriesAmong, type Use } from "./usage.ts";
 
@@ -14,7 +16,7 @@ export interface Edit {
 export const THIS = "this", META = "import.meta", IMPORT = "import", PARENT = "extends";
 
 /** The static method that a shipped class gets for setting its static `#private` fields. */
-export const SET_STATICS = 'Symbol.for("kindling.statics")';
+const SET_STATICS = 'Symbol.for("kindling.statics")';
 
 /** What is known of a function from its source alone. */
 export interface Syntax {

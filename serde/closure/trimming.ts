@@ -1,5 +1,7 @@
-// When something can't be shipped, looks for a way to leave it behind because the task will never touch it.
-
+/**
+ * When something can't be shipped, looks for a way to leave it behind because the task will never touch it.
+ * @module
+ */
 import { KindlingError } from "../../core/errors.ts";
 import { Collector } from "./collector.ts";
 import { type Holder, isVariable, Refusal, type Root, type Trims } from "./model.ts";

@@ -1,5 +1,7 @@
-// What one mention of a captured variable does with it.
-
+/**
+ * What one mention of a captured variable does with it.
+ * @module
+ */
 import { enclosing, isFunction, type Node } from "./ast.ts";
 
 /** One mention of a variable or of `this`. */

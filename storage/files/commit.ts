@@ -1,6 +1,8 @@
-// The commit protocol of every save and checkpoint. Each task attempt stages its files where no reader looks. The
-// driver then publishes one attempt's files for each partition, and discards everything else that was staged.
-
+/**
+ * The commit protocol of every save and checkpoint. Each task attempt stages its files where no reader looks. The
+ * driver then publishes one attempt's files for each partition, and discards everything else that was staged.
+ * @module
+ */
 import { KindlingError } from "../../core/errors.ts";
 import { localCommitter } from "./local_commit.ts";
 import { schemeOf } from "./paths.ts";

@@ -1,5 +1,7 @@
-// A local save is staged in a hidden folder beside its target, and becomes the target by a rename.
-
+/**
+ * A local save is staged in a hidden folder beside its target, and becomes the target by a rename.
+ * @module
+ */
 import { createHash } from "node:crypto";
 import { basename, dirname, join, sep } from "node:path";
 import { KindlingError } from "../../core/errors.ts";

@@ -1,6 +1,8 @@
-// S3 has no rename. An attempt sends each file to its final key as a multipart upload, which stays invisible until the
-// driver completes it. The staging area holds a marker that the save is open, and a note of each attempt's uploads.
-
+/**
+ * S3 has no rename. An attempt sends each file to its final key as a multipart upload, which stays invisible until the
+ * driver completes it. The staging area holds a marker that the save is open, and a note of each attempt's uploads.
+ * @module
+ */
 import { KindlingError } from "../../core/errors.ts";
 import {
   type Attempt,

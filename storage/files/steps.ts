@@ -1,5 +1,8 @@
-// Local files are read synchronously and remote ones are not. So that each format is written once, it is a generator
-// that yields a promise where it would await one. Over local files it yields none, and is a plain iterable.
+/**
+ * Local files are read synchronously and remote ones are not. So that each format is written once, it is a generator
+ * that yields a promise where it would await one. Over local files it yields none, and is a plain iterable.
+ * @module
+ */
 
 /** Work that gives out values of type `Out`, and may wait on promises in between. */
 export type Steps<Out, Result = void> = Generator<Out | Promise<unknown>, Result, unknown>;

@@ -1,5 +1,7 @@
-// What the start of a CSV file tells about the rest. Every split looks at the same start, so all reach the same view.
-
+/**
+ * What the start of a CSV file tells about the rest. Every split looks at the same start, so all reach the same view.
+ * @module
+ */
 import { KindlingError } from "../../core/errors.ts";
 import { type Dialect, RecordFramer, type Records, standardized } from "./csv_records.ts";
 import { splitLines } from "./lines.ts";

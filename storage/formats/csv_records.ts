@@ -1,5 +1,7 @@
-// Where CSV records start and end. A quote opens a cell only as the cell's first character, so `5" nails` is plain text.
-
+/**
+ * Where CSV records start and end. A quote opens a cell only as the cell's first character, so `5" nails` is plain text.
+ * @module
+ */
 import { Buffer } from "node:buffer";
 import { KindlingError } from "../../core/errors.ts";
 import { PIECE_BYTES } from "../files/file_system.ts";

@@ -1,5 +1,7 @@
-// Typed CSV cells. A spelling with two readings is settled by an option or by the file's first rows, never by a guess.
-
+/**
+ * Typed CSV cells. A spelling with two readings is settled by an option or by the file's first rows, never by a guess.
+ * @module
+ */
 import type { CsvOptions, CsvType } from "./options.ts";
 
 /** A cell that its column's type can't take. It is not an `Error`, whose stack would make skipping slow. */

@@ -1,5 +1,7 @@
-// What the formats made of lines share. As in Spark, a line ends at LF, CRLF or a lone CR.
-
+/**
+ * What the formats made of lines share. As in Spark, a line ends at LF, CRLF or a lone CR.
+ * @module
+ */
 import { Buffer, isUtf8 } from "node:buffer";
 import { KindlingError } from "../../core/errors.ts";
 import { type ByteReader, PIECE_BYTES } from "../files/file_system.ts";

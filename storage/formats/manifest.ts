@@ -1,5 +1,7 @@
-// `_SUCCESS` is empty, unless reading the parts back exactly takes more than they say themselves. Then it holds JSON.
-
+/**
+ * `_SUCCESS` is empty, unless reading the parts back exactly takes more than they say themselves. Then it holds JSON.
+ * @module
+ */
 import { SUCCESS } from "../files/commit.ts";
 import { mapConcurrently } from "../files/concurrency.ts";
 import { readAll } from "../files/file_system.ts";

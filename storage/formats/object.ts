@@ -1,5 +1,7 @@
-// An object file is `KNDL`, a version (u32, little-endian), the frames of its batches, and the frame of an empty batch.
-
+/**
+ * An object file is `KNDL`, a version (u32, little-endian), the frames of its batches, and the frame of an empty batch.
+ * @module
+ */
 import { Buffer } from "node:buffer";
 import { DamagedDataError, KindlingError } from "../../core/errors.ts";
 import type { Batch } from "../../serde/batch.ts";

@@ -1,5 +1,7 @@
-// The Parquet types of JavaScript values. A type never depends on a value's size, so parts can be merged.
-
+/**
+ * The Parquet types of JavaScript values. A type never depends on a value's size, so parts can be merged.
+ * @module
+ */
 import { KindlingError } from "../../core/errors.ts";
 import type { ParquetType } from "./options.ts";
 import { isStruct, MAX_COLUMNS } from "./rows.ts";

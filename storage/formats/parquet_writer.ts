@@ -1,6 +1,8 @@
-// A Parquet file has one schema for all its rows. So records are first kept as an object file while their types are
-// gathered, and then converted a row group at a time.
-
+/**
+ * A Parquet file has one schema for all its rows. So records are first kept as an object file while their types are
+ * gathered, and then converted a row group at a time.
+ * @module
+ */
 import { Buffer } from "node:buffer";
 import { gzipSync, zstdCompressSync } from "node:zlib";
 import { KindlingError } from "../../core/errors.ts";

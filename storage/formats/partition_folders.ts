@@ -1,5 +1,7 @@
-// `column=value` folders, named as Hive and Spark name them.
-
+/**
+ * `column=value` folders, named as Hive and Spark name them.
+ * @module
+ */
 import { Buffer } from "node:buffer";
 import { KindlingError } from "../../core/errors.ts";
 import { setOwn } from "../../core/fields.ts";

@@ -1,5 +1,7 @@
-// Between records and the rows of a table, for CSV and Parquet.
-
+/**
+ * Between records and the rows of a table, for CSV and Parquet.
+ * @module
+ */
 import { compile, Recent } from "../../core/compile.ts";
 import { objectLiteral, setOwn } from "../../core/fields.ts";
 

@@ -39,7 +39,7 @@ export function textOf(value: unknown): string {
 }
 
 /** Writes a line for each record. */
-export class LineEncoder implements Encoder {
+class LineEncoder implements Encoder {
   #text = "";
 
   constructor(readonly sink: Sink, readonly lineOf: (record: unknown) => string) {}

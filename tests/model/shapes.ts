@@ -10,7 +10,7 @@ export class Point {
 }
 
 /** The same fields as a {@link Point}, and yet never equal to one. */
-export class Pixel extends Point {}
+class Pixel extends Point {}
 
 /** Makes a new value of one shape at each call. */
 export type Shape = () => unknown;
