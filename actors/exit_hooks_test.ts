@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { Folder } from "../tests/folder_support.ts";
 import { resolutionFlags } from "./deno_command.ts";
 import { Scratch } from "./scratch.ts";
 
@@ -16,23 +17,16 @@ interface Options {
 
 /** Runs a script that has a `harness`, until it and all its children have closed their output. */
 async function script(body: string, { kind = "local", flags = ["-A"], harness = HARNESS, files }: Options = {}) {
-  const cwd = Deno.makeTempDirSync();
-  try {
-    const main = `import { Harness } from "${harness}";
-      const harness = new Harness("${kind}", 1, { localDir: "scratch" });
-      ${body}`;
-    for (const [name, text] of Object.entries({ ...files, "main.js": main })) {
-      Deno.writeTextFileSync(join(cwd, name), text);
-    }
-    const args = ["run", "--no-prompt", "--quiet", ...flags, "main.js", "--no-config"];
-    const output = await new Deno.Command(Deno.execPath(), { args, cwd, env: { NO_COLOR: "1" } }).output();
-    const [stdout, stderr] = [output.stdout, output.stderr].map((bytes) => new TextDecoder().decode(bytes));
-    const left = existsSync(join(cwd, "scratch")) ? [...Deno.readDirSync(join(cwd, "scratch"))] : [];
-    assert.deepEqual(left, [], stderr);
-    return { end: output.signal ?? output.code, stdout, stderr };
-  } finally {
-    Deno.removeSync(cwd, { recursive: true });
-  }
+  using folder = new Folder();
+  const main = `import { Harness } from "${harness}";
+    const harness = new Harness("${kind}", 1, { localDir: "scratch" });
+    ${body}`;
+  for (const [name, text] of Object.entries({ ...files, "main.js": main })) folder.write(name, text);
+  const args = ["run", "--no-prompt", "--quiet", ...flags, "main.js", "--no-config"];
+  const output = await new Deno.Command(Deno.execPath(), { args, cwd: folder.root, env: { NO_COLOR: "1" } }).output();
+  const [stdout, stderr] = [output.stdout, output.stderr].map((bytes) => new TextDecoder().decode(bytes));
+  assert.deepEqual(existsSync(folder.path("scratch")) ? folder.tree("scratch") : [], [], stderr);
+  return { end: output.signal ?? output.code, stdout, stderr };
 }
 
 const BUSY = "await harness.run(() => 1); harness.run(() => { while (true); });";
@@ -113,13 +107,12 @@ Deno.test("threads need only read and write, also from a URL, and a missing perm
 });
 
 Deno.test("a sweep removes the folders of dead processes, and no other", () => {
-  const parent = Deno.makeTempDirSync();
-  const [live, sweeper] = [new Scratch(parent), new Scratch(parent)];
-  const [dead, foreign] = ["kindling-dead", "kindling-checkout"].map((name) => join(parent, name));
+  using parent = new Folder();
+  const [live, sweeper] = [new Scratch(parent.root), new Scratch(parent.root)];
+  const [dead, foreign] = ["kindling-dead", "kindling-checkout"].map((name) => parent.path(name));
   [dead, foreign].forEach((path) => Deno.mkdirSync(path));
   Deno.writeTextFileSync(join(dead, "kindling-owner.lock"), "");
   sweeper.sweep();
   assert.deepEqual([live.path, sweeper.path, dead, foreign].map(existsSync), [true, true, false, true]);
   [live, sweeper].forEach((scratch) => scratch.remove());
-  Deno.removeSync(parent, { recursive: true });
 });

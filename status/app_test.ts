@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { Folder } from "../tests/folder_support.ts";
 import { checkUiOptions } from "./monitor.ts";
 import { Rehearsal } from "./test_events.ts";
 
@@ -6,7 +7,8 @@ const PAGES = ["jobs", "executors", "storage", "job-0", "stage-0"].map((page) =>
 
 /** Everything that a monitor shows after `text` was used wherever users' words can go. */
 async function shownWith(text: string, token?: string) {
-  const folder = await Deno.makeTempDir(), report = `${folder}/report.html`;
+  using folder = new Folder();
+  const report = folder.path("report.html");
   const run = new Rehearsal({ appName: text, report, ui: token ? { port: 0, token } : undefined });
   const rdds = [{ id: 0, name: text, site: text, parentIds: [], level: "MEMORY_ONLY" }];
   run.startJob(0, [{ id: 0, rdds, shuffleWriter: "<hash>" }, { id: 1, parentIds: [0] }], text);
@@ -17,7 +19,6 @@ async function shownWith(text: string, token?: string) {
   const pages = await Promise.all(PAGES.map(get));
   await run.monitor.stop();
   pages.push(await Deno.readTextFile(report));
-  await Deno.remove(folder, { recursive: true });
   return { pages, metrics: await get("/metrics"), json: await get("/api/status") };
 }
 

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { type RDD, SparkContext, StorageLevel } from "../mod.ts";
-import { blocksOf, TempFolder } from "./storage_support.ts";
+import { blocksOf } from "./api_support.ts";
+import { Folder } from "./folder_support.ts";
 
 const EXPECTED = Array.from({ length: 40 }, (_, x) => ({ x, name: `row ${x}` }));
 
@@ -18,9 +19,9 @@ const hasLineage = async (rdd: RDD<unknown>) => (await rdd.toDebugString()).incl
 
 for (const [master, method] of [["local[2]", "checkpoint"], ["local-cluster[2]", "localCheckpoint"]] as const) {
   Deno.test(`${master}: ${method}`, async (t) => {
-    using folder = new TempFolder();
+    using folder = new Folder();
     await using sc = new SparkContext({ master, localityWait: 600_000 });
-    if (method === "checkpoint") sc.setCheckpointDir(folder.path);
+    if (method === "checkpoint") sc.setCheckpointDir(folder.root);
 
     await t.step("is written in the pass that computes it, and cuts the lineage", async () => {
       const { rdd, computed } = rows(sc), child = rdd.map(({ x }) => [x % 2, x]).reduceByKey((a, b) => a + b);
@@ -87,13 +88,13 @@ for (const [master, method] of [["local[2]", "checkpoint"], ["local-cluster[2]",
 }
 
 Deno.test("a checkpoint outlives its context, as an object file", async () => {
-  using folder = new TempFolder();
+  using folder = new Folder();
   let path;
   {
     await using sc = new SparkContext({ master: "local[2]" });
     const { rdd } = rows(sc);
     assert.throws(() => rdd.checkpoint(), /setCheckpointDir/);
-    sc.setCheckpointDir(folder.path);
+    sc.setCheckpointDir(folder.root);
     rdd.checkpoint();
     assert.equal(rdd.getCheckpointFile(), undefined);
     await rdd.count();
@@ -104,12 +105,12 @@ Deno.test("a checkpoint outlives its context, as an object file", async () => {
 });
 
 Deno.test("checkpoints and failures", async (t) => {
-  using folder = new TempFolder();
+  using folder = new Folder();
   await using sc = new SparkContext({ master: "local[2]", executorMemory: "1m" });
-  sc.setCheckpointDir(folder.path);
+  sc.setCheckpointDir(folder.root);
 
   await t.step("a job that fails cuts no lineage, and a later one completes the checkpoint", async () => {
-    const flag = `${folder.path}/ready`;
+    const flag = folder.path("ready");
     const rdd = rows(sc).rdd.map((row) => {
       if (row.x === 35) Deno.statSync(flag);
       return row;

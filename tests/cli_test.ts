@@ -33,7 +33,7 @@ Deno.test("Spark's keys and flags become options, in Spark's units", () => {
 Deno.test("a properties file is the weakest source", () => {
   const conf = "# comment\r\nspark.master   local[5]\r\n\r\nspark.app.name = my job\nspark.task.maxFailures=7\n";
   using project = new Project({ conf });
-  assert.deepEqual(variables(`--conf spark.master=local[2] --properties-file ${join(project.path, "conf")}`), {
+  assert.deepEqual(variables(`--conf spark.master=local[2] --properties-file ${project.path("conf")}`), {
     KINDLING_MASTER: "local[2]",
     KINDLING_APP_NAME: "my job",
     KINDLING_MAX_TASK_FAILURES: "7",

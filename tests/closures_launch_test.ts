@@ -1,19 +1,14 @@
 import assert from "node:assert/strict";
+import { Project } from "./script_support.ts";
 
 const fixture = (name: string) => new URL(`./fixtures/closures/${name}`, import.meta.url).href;
 const IMPORT = `import { run } from "${fixture("remote.ts")}";`;
 
 async function deno(args: string[], input = ""): Promise<string> {
-  const child = new Deno.Command(Deno.execPath(), {
-    args,
-    env: { NO_COLOR: "1", DENO_REPL_HISTORY: "" },
-    stdin: "piped",
-    stdout: "piped",
-    stderr: "piped",
-  }).spawn();
-  await new Blob([input]).stream().pipeTo(child.stdin);
-  const { stdout, stderr } = await child.output();
-  return new TextDecoder().decode(stdout) + new TextDecoder().decode(stderr);
+  using project = new Project();
+  project.env.DENO_REPL_HISTORY = "";
+  const { stdout, stderr } = await project.run(args, { input });
+  return stdout + stderr;
 }
 
 Deno.test("the main script runs once, even when a helper imports it", async () => {

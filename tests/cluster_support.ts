@@ -5,8 +5,8 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import type { SparkContext, SparkContextOptions } from "../mod.ts";
+import { eventually } from "./api_support.ts";
 import { IMPORT, type Outcome, outcomeOf, Project, ROOT } from "./script_support.ts";
-import { eventually } from "./storage_support.ts";
 
 /** Deno's arguments for the command line. */
 export const CLI: readonly string[] = ["run", "-A", join(ROOT, "cli.ts")];
@@ -47,7 +47,7 @@ export interface HostProcess {
 
 /** A folder with a join file's place, and the hosts that were started from it. */
 export class Hosts extends Project implements AsyncDisposable {
-  readonly joinFile: string = join(this.path, "join.json");
+  readonly joinFile: string = this.path("join.json");
   readonly all: HostProcess[] = [];
 
   /** The options of a driver that listens on loopback. */

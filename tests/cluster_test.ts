@@ -2,12 +2,11 @@
 
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
-import { join } from "node:path";
 import { newIdentity } from "../actors/cluster/tls.ts";
 import { SparkContext, TaskContext } from "../mod.ts";
+import { eventually } from "./api_support.ts";
 import { CARELESS_SCRIPT, CLI, executorsReach, Hosts, scriptOutput } from "./cluster_support.ts";
 import { IMPORT, outcomeOf } from "./script_support.ts";
-import { eventually } from "./storage_support.ts";
 
 Deno.test("standalone", async (t) => {
   await using hosts = new Hosts();
@@ -32,7 +31,7 @@ Deno.test("standalone", async (t) => {
   });
 
   await t.step("a host that joins in mid-job takes a task, and reads from the other", async () => {
-    const gate = join(hosts.path, "gate");
+    const gate = hosts.path("gate");
     const job = groups.mapPartitions(async function* (records) {
       const { executorId } = TaskContext.get()!;
       if (executorId === "2") Deno.writeTextFileSync(gate, "");
@@ -78,12 +77,12 @@ Deno.test("a cluster that can't start fails jobs with the cause", async () => {
   }
   using taken = Deno.listen({ hostname: "127.0.0.1", port: 0 });
   await assertFails({ port: taken.addr.port }, /could not listen on 127\.0\.0\.1: .*EADDRINUSE/);
-  await assertFails({ joinFile: join(hosts.path, "notes.json") }, /something else is there/);
-  assert.equal(Deno.readTextFileSync(join(hosts.path, "notes.json")), "{}");
+  await assertFails({ joinFile: hosts.path("notes.json") }, /something else is there/);
+  assert.equal(Deno.readTextFileSync(hosts.path("notes.json")), "{}");
   await assertFails({ startTimeout: 1 }, /none joined within 1 ms.*executor --join/);
-  await assertFails({ kubeconfig: join(hosts.path, "absent") }, /There is no kubeconfig at/, "k8s");
+  await assertFails({ kubeconfig: hosts.path("absent") }, /There is no kubeconfig at/, "k8s");
 
-  Object.assign(hosts.env, { PATH: hosts.path, KINDLING_MASTER: "slurm", KINDLING_CLUSTER_HOST: "127.0.0.1" });
+  Object.assign(hosts.env, { PATH: hosts.root, KINDLING_MASTER: "slurm", KINDLING_CLUSTER_HOST: "127.0.0.1" });
   assert.match((await hosts.run(["run", "-A", "job.ts"])).stderr, /No executor could be started: srun is not on/);
 });
 

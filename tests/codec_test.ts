@@ -2,19 +2,18 @@
 
 import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
-import { join } from "node:path";
 import { type RDD, SparkContext, StorageLevel } from "../mod.ts";
 import { STRICT } from "./api_support.ts";
+import { Folder } from "./folder_support.ts";
 import { forSeeds, seeds } from "./model/dice.ts";
 import { Point, randomShape } from "./model/shapes.ts";
 import { assertSameTexts, bitsOf } from "./model/values.ts";
-import { TempFolder } from "./storage_support.ts";
 
 /** `records` after each way of storing them, by its name. */
 async function* roundTrips(sc: SparkContext, records: unknown[]): AsyncGenerator<[way: string, unknown[]]> {
-  using folder = new TempFolder();
+  using folder = new Folder();
   const source = sc.parallelize(records, 2), rebuilt = (): RDD<unknown> => source.map((record) => record);
-  const keyed = rebuilt().keyBy(() => 0), shared = sc.broadcast(records), path = join(folder.path, "objects");
+  const keyed = rebuilt().keyBy(() => 0), shared = sc.broadcast(records), path = folder.path("objects");
   yield ["parallelize", await source.collect()];
   yield ["glom", (await source.glom().collect()).flat()];
   yield ["a shuffle", await keyed.partitionBy(2).values().collect()];

@@ -104,5 +104,5 @@ Deno.test("compare_shuffles prints a table and draws a bar for each manager and 
   const table = await project.output(["run", "-A", join(ROOT, "examples/compare_shuffles.ts"), ...args]);
   assert.match(table, /^\| Workload +\| Partitions \| +hash \| hash-consolidated \| +sort \| +bypass \|\n/);
   assert.equal(table.match(/ \d[\d,]* ms/g)!.length, 12);
-  assert.equal(Deno.readTextFileSync(join(project.path, "chart.svg")).match(/>(16|24|3) files</g)!.length, 12);
+  assert.equal(Deno.readTextFileSync(project.path("chart.svg")).match(/>(16|24|3) files</g)!.length, 12);
 });

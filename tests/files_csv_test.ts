@@ -4,7 +4,8 @@ import { gzipSync } from "node:zlib";
 import * as fc from "npm:fast-check@5.0.1";
 import { MAX_OPEN_BYTES } from "../storage/formats/csv_records.ts";
 import type { BadRecord, CsvOptions, CsvType } from "../storage/input.ts";
-import { Folder, read, readCutAt, save } from "./files_support.ts";
+import { read, readCutAt, save } from "./files_support.ts";
+import { Folder } from "./folder_support.ts";
 
 async function csv(text: string, options: CsvOptions = {}) {
   using folder = new Folder();

@@ -3,8 +3,8 @@ import { fileURLToPath } from "node:url";
 import { SparkContext } from "../mod.ts";
 import { TYPED_ARRAYS } from "../serde/shape.ts";
 import { batchesIn } from "../storage/formats/object.ts";
-import { Folder } from "./files_support.ts";
 import { OBJECT_FILE_PARTS, Point } from "./fixtures/files/make_object_file.ts";
+import { Folder } from "./folder_support.ts";
 
 const VERSION_1 = fileURLToPath(import.meta.resolve("./fixtures/files/object_v1"));
 

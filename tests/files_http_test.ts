@@ -2,7 +2,8 @@ import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
 import { gzipSync } from "node:zlib";
 import { planInput } from "../storage/input.ts";
-import { Folder, read, readPartitions, save } from "./files_support.ts";
+import { read, readPartitions, save } from "./files_support.ts";
+import { Folder } from "./folder_support.ts";
 
 const lines = Array.from({ length: 500 }, (_, i) => `line ${i} é`);
 const text = Buffer.from(lines.join("\n"));

@@ -5,7 +5,8 @@ import { emptyMetrics } from "../core/metrics.ts";
 import { toBatches } from "../serde/batch_builder.ts";
 import { planInput } from "../storage/input.ts";
 import { beginSave } from "../storage/output.ts";
-import { attempt, Folder, read, readPartitions, save } from "./files_support.ts";
+import { attempt, read, readPartitions, save } from "./files_support.ts";
+import { Folder } from "./folder_support.ts";
 
 const sorted = (records: unknown[]) => (records as { id: unknown }[]).toSorted((a, b) => Number(a.id) - Number(b.id));
 

@@ -1,6 +1,5 @@
 // Drives storage/input.ts and storage/output.ts in this thread, so that a property test can try thousands of cases.
 
-import { join } from "node:path";
 import { emptyMetrics } from "../core/metrics.ts";
 import {
   type InputFormat,
@@ -11,6 +10,7 @@ import {
   readInput,
 } from "../storage/input.ts";
 import { beginSave, openPart, type OutputFormat, type OutputOptions, type SaveSpec } from "../storage/output.ts";
+import { Folder } from "./folder_support.ts";
 
 /** Records that each show only some of their table's types. */
 export const SPARSE_ROWS: Record<string, unknown>[] = [
@@ -26,36 +26,6 @@ export const FILLED_ROWS: Record<string, unknown>[] = SPARSE_ROWS.map(({ struct,
   struct: { a: null, b: null, ...struct as object },
   odd: odd ? [...odd as number[]] : null,
 }));
-
-/** A temporary folder, removed at the end of its scope. */
-export class Folder implements Disposable {
-  readonly root = Deno.realPathSync(Deno.makeTempDirSync({ prefix: "kindling-files-" }));
-
-  /** The path of a name in it. */
-  path(name: string): string {
-    return join(this.root, name);
-  }
-
-  /** Writes a file, making its folders, and gives its path. */
-  write(name: string, data: string | Uint8Array): string {
-    Deno.mkdirSync(join(this.path(name), ".."), { recursive: true });
-    Deno.writeFileSync(this.path(name), typeof data === "string" ? new TextEncoder().encode(data) : data);
-    return this.path(name);
-  }
-
-  /** Every file below a name, and every empty folder with a slash after it. */
-  tree(name = ""): string[] {
-    return [...Deno.readDirSync(this.path(name))].flatMap((entry) => {
-      if (!entry.isDirectory) return [entry.name];
-      const below = this.tree(join(name, entry.name));
-      return (below.length > 0 ? below : [""]).map((child) => `${entry.name}/${child}`);
-    }).sort();
-  }
-
-  [Symbol.dispose](): void {
-    Deno.removeSync(this.root, { recursive: true });
-  }
-}
 
 /** The records of some partitions, in order. */
 export async function readPartitions(

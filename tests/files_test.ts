@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
 import { loadHyparquet } from "../deps.ts";
 import { SparkContext, TaskContext } from "../mod.ts";
-import { FILLED_ROWS, Folder, SPARSE_ROWS } from "./files_support.ts";
+import { FILLED_ROWS, SPARSE_ROWS } from "./files_support.ts";
+import { Folder } from "./folder_support.ts";
 
 const rows = Array.from({ length: 500 }, (_, id) => ({ id, text: ["=a", 'b,\n"c"', "é"][id % 3], odd: id % 2 === 1 }));
 

@@ -8,7 +8,8 @@ import { PIECE_BYTES, readerOf } from "../storage/files/file_system.ts";
 import { settle } from "../storage/files/steps.ts";
 import { MAX_LINE_BYTES, readLines } from "../storage/formats/lines.ts";
 import { type BadRecord, checkInputOptions, planInput, readInput, sampleInput } from "../storage/input.ts";
-import { Folder, read, readCutAt, readPartitions, save } from "./files_support.ts";
+import { read, readCutAt, readPartitions, save } from "./files_support.ts";
+import { Folder } from "./folder_support.ts";
 
 const texts = fc.array(fc.constantFrom("a", "é", "😀", "\ufffd", "\n", "\r", "\r\n", "\ufeff"), { maxLength: 10 })
   .map((parts) => parts.join(""));

@@ -3,9 +3,8 @@
  * @module
  */
 import assert from "node:assert/strict";
-import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { TempFolder } from "./storage_support.ts";
+import { Folder } from "./folder_support.ts";
 
 /** The checkout. */
 export const ROOT: string = fileURLToPath(new URL("..", import.meta.url));
@@ -32,20 +31,20 @@ export async function outcomeOf(child: Deno.ChildProcess): Promise<Outcome> {
 }
 
 /** A working folder with some files. The processes that it starts keep their temporary files in its `tmp`. */
-export class Project extends TempFolder {
+export class Project extends Folder {
   /** The variables of every process. */
-  readonly env: Record<string, string> = { NO_COLOR: "1", RUST_BACKTRACE: "0", TMPDIR: join(this.path, "tmp") };
+  readonly env: Record<string, string> = { NO_COLOR: "1", RUST_BACKTRACE: "0", TMPDIR: this.path("tmp") };
 
   constructor(files: Record<string, string> = {}) {
     super();
     Deno.mkdirSync(this.env.TMPDIR);
-    for (const [name, text] of Object.entries(files)) Deno.writeTextFileSync(join(this.path, name), text);
+    for (const [name, text] of Object.entries(files)) this.write(name, text);
   }
 
   /** Starts Deno, or another `program`, as a process group of its own. */
   spawn(args: string[], { program = Deno.execPath(), input = "" } = {}): Deno.ChildProcess {
     const streams = { stdin: "piped", stdout: "piped", stderr: "piped" } as const;
-    const options = { args, cwd: this.path, env: this.env, detached: true };
+    const options = { args, cwd: this.root, env: this.env, detached: true };
     const child = new Deno.Command(program, { ...options, ...streams }).spawn();
     new Blob([input]).stream().pipeTo(child.stdin).catch(() => {});
     return child;

@@ -3,7 +3,8 @@
 import assert from "node:assert/strict";
 import { type RDD, type SparkContext, TaskContext } from "../mod.ts";
 import { SHUFFLE_NAMES } from "../shuffle/built_in.ts";
-import { ascending, upTo, Watched } from "./failures/support.ts";
+import { ascending, upTo } from "./api_support.ts";
+import { Watched } from "./failures/support.ts";
 
 const [MAPS, PARTITIONS, RECORDS] = [5, 7, 3500];
 

@@ -2,7 +2,8 @@ import assert from "node:assert/strict";
 import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 import { SparkContext, StorageLevel } from "../mod.ts";
-import { blocksOf, eventually, TempFolder } from "./storage_support.ts";
+import { blocksOf, eventually } from "./api_support.ts";
+import { Folder } from "./folder_support.ts";
 
 setFlagsFromString("--expose-gc");
 const collectGarbage: () => void = runInNewContext("gc");
@@ -16,8 +17,8 @@ async function shuffleAndCache(sc: SparkContext, level: StorageLevel) {
 
 for (const master of ["local[2]", "local-cluster[2]"]) {
   Deno.test(`${master}: shuffles and caches go when the script can't reach them, and not before`, async () => {
-    using folder = new TempFolder();
-    await using sc = new SparkContext({ master, localDir: folder.path });
+    using folder = new Folder();
+    await using sc = new SparkContext({ master, localDir: folder.root });
     const kept = [await shuffleAndCache(sc, StorageLevel.DISK_ONLY)];
     const files = folder.files(/shuffle|rdd_/);
     assert(files.length > 2);
@@ -66,9 +67,9 @@ Deno.test("a broadcast goes from the executors when no RDD that uses it can be r
 });
 
 Deno.test("a local checkpoint stays until a reliable one has taken its place", async () => {
-  using folder = new TempFolder();
+  using folder = new Folder();
   await using sc = new SparkContext({ master: "local[1]" });
-  sc.setCheckpointDir(folder.path);
+  sc.setCheckpointDir(folder.root);
   const blocksAfterCollecting = (count: number) =>
     eventually(`${count} blocks are left`, async () => {
       collectGarbage();

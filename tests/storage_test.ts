@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { SparkContext, StorageLevel } from "../mod.ts";
-import { blocksOf, eventually, TempFolder } from "./storage_support.ts";
+import { blocksOf, eventually } from "./api_support.ts";
+import { Folder } from "./folder_support.ts";
 
 const LEVELS: StorageLevel[] = Object.values(StorageLevel).filter((level) => level !== StorageLevel.NONE);
 const SINGLE = LEVELS.filter((level) => level.replication === 1);
@@ -21,8 +22,8 @@ function counted(sc: SparkContext, n: number, partitions: number) {
 
 for (const [master, executors] of [["local[3]", 3], ["local-cluster[2]", 2]] as const) {
   Deno.test(`${master}: at each level a second action computes nothing, and status shows the copies`, async () => {
-    using folder = new TempFolder();
-    await using sc = new SparkContext({ master, localityWait, localDir: folder.path });
+    using folder = new Folder();
+    await using sc = new SparkContext({ master, localityWait, localDir: folder.root });
     for (const level of LEVELS) {
       const { rdd, computed } = counted(sc, 20_000, 4);
       assert.equal(await rdd.persist(level).count(), 20_000);
@@ -61,8 +62,8 @@ for (const [master, executors] of [["local[3]", 3], ["local-cluster[2]", 2]] as 
   });
 
   Deno.test(`${master}: lost and damaged blocks are computed again without a failed task`, async () => {
-    using folder = new TempFolder();
-    await using sc = new SparkContext({ master, localityWait, localDir: folder.path, maxTaskFailures: 1 });
+    using folder = new Folder();
+    await using sc = new SparkContext({ master, localityWait, localDir: folder.root, maxTaskFailures: 1 });
     const { rdd, computed } = counted(sc, 600, 6);
     await rdd.persist(StorageLevel.DISK_ONLY).count();
     for (const reader of [rdd, rdd.coalesce(1)]) {
@@ -190,9 +191,9 @@ Deno.test("a task can read or store one block twice, and a failed task stores no
 });
 
 Deno.test("after a short wait a free executor takes a busy one's task, and adds no copy", async () => {
-  using folder = new TempFolder();
+  using folder = new Folder();
   await using sc = new SparkContext({ master: "local[2]", localityWait: 1 });
-  const { rdd, computed } = counted(sc, 10, 2), done = `${folder.path}/done`;
+  const { rdd, computed } = counted(sc, 10, 2), done = folder.path("done");
   await rdd.cache().coalesce(1).count();
   const before = await blocksOf(sc, rdd);
   // The first task to start holds the executor with both blocks until the second has run.

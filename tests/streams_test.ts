@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { SparkContext } from "../mod.ts";
-import { Folder } from "./files_support.ts";
+import { Folder } from "./folder_support.ts";
 
 const numbers = (count: number) => Array.from({ length: count }, (_, i) => i);
 

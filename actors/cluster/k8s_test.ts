@@ -2,8 +2,8 @@
 
 import assert from "node:assert/strict";
 import { delimiter } from "node:path";
-import { Folder } from "../../tests/files_support.ts";
-import { eventually } from "../../tests/storage_support.ts";
+import { eventually } from "../../tests/api_support.ts";
+import { Folder } from "../../tests/folder_support.ts";
 import { openKubernetes } from "./k8s.ts";
 import { KubeApi } from "./k8s_api.ts";
 import { endOf, podOf } from "./k8s_objects.ts";

@@ -6,11 +6,11 @@
  * @module
  */
 import assert from "node:assert/strict";
-import { Random } from "../../core/random.ts";
 import type { SparkContextOptions } from "../../mod.ts";
 import { SHUFFLE_NAMES } from "../../shuffle/built_in.ts";
 import { DAMAGES, Watched } from "../failures/support.ts";
-import { below, pick, randomJob } from "./jobs.ts";
+import { Dice } from "../model/dice.ts";
+import { randomJob } from "./jobs.ts";
 
 const JOBS_PER_CONTEXT = 5;
 /** A stage's fourth failed fetch rightly ends its job. */
@@ -27,14 +27,14 @@ function count(tally: Tally, what: string): void {
 }
 
 function optionsOf(context: number): SparkContextOptions {
-  const random = new Random(context, 1);
+  const dice = new Dice(context, 1);
   return {
-    master: `${context % 4 === 3 ? "local" : "local-cluster"}[${2 + below(random, 2)}]`,
+    master: `${context % 4 === 3 ? "local" : "local-cluster"}[${2 + dice.below(2)}]`,
     shuffle: SHUFFLE_NAMES[context % SHUFFLE_NAMES.length],
-    shuffleCompression: pick(random, ["none", "none", "zstd"]),
-    executorMemory: pick(random, ["64k", "64m"]),
-    batchSize: pick(random, [64, 4096]),
-    speculation: random.next() < 0.3,
+    shuffleCompression: dice.pick(["none", "none", "zstd"]),
+    executorMemory: dice.pick(["64k", "64m"]),
+    batchSize: dice.pick([64, 4096]),
+    speculation: dice.chance(0.3),
     heartbeatTimeout: HEARTBEAT_TIMEOUT,
     localityWait: 100,
   };
@@ -66,11 +66,11 @@ function harm(watched: Watched, fault: string, [which, where]: number[], oldestS
 }
 
 async function runJob(watched: Watched, seed: number, tally: Tally): Promise<void> {
-  const random = new Random(seed), job = randomJob(watched.sc, random);
-  const faults = Array.from({ length: 1 + below(random, MOST_FAULTS) }, () => ({
-    afterTasks: 1 + below(random, job.tasks),
-    fault: pick(random, FAULTS),
-    draws: [random.next(), random.next()],
+  const dice = new Dice(seed), job = randomJob(watched.sc, dice);
+  const faults = Array.from({ length: 1 + dice.below(MOST_FAULTS) }, () => ({
+    afterTasks: 1 + dice.below(job.tasks),
+    fault: dice.pick(FAULTS),
+    draws: [dice.next(), dice.next()],
   }));
   let tasks = 0, oldestShuffle = Infinity;
   const stopListening = watched.sc.addListener((event) => {

@@ -2,8 +2,8 @@
  * Random jobs of several stages, each beside the same steps on plain arrays.
  * @module
  */
-import type { Random } from "../../core/random.ts";
 import { type RDD, type SparkContext, StorageLevel } from "../../mod.ts";
+import type { Dice } from "../model/dice.ts";
 
 type Pair = [key: number, value: number];
 
@@ -21,16 +21,6 @@ const LEVELS = [
   StorageLevel.DISK_ONLY_2,
   StorageLevel.OFF_HEAP,
 ];
-
-/** An integer from 0 up to `count`. */
-export function below(random: Random, count: number): number {
-  return Math.floor(random.next() * count);
-}
-
-/** One of `items`. */
-export function pick<T>(random: Random, items: readonly T[]): T {
-  return items[below(random, items.length)];
-}
 
 const add = (a: number, b: number): number => (a + b) % PRIME;
 const byKey = (a: Pair, b: Pair): number => a[0] - b[0] || a[1] - b[1];
@@ -61,12 +51,12 @@ const STEPS: Record<string, (input: Twin, n: number) => Twin> = {
   }),
 };
 
-function source(sc: SparkContext, random: Random): Twin {
-  const count = 1 + below(random, 6000), keys = 1 + below(random, count), factor = 1 + below(random, 1000);
+function source(sc: SparkContext, dice: Dice): Twin {
+  const count = 1 + dice.below(6000), keys = 1 + dice.below(count), factor = 1 + dice.below(1000);
   const record = (n: number): Pair => [n % keys, n * factor % PRIME];
-  const model = Array.from({ length: count }, (_, n) => record(n)), slices = 2 + below(random, 5);
+  const model = Array.from({ length: count }, (_, n) => record(n)), slices = 2 + dice.below(5);
   return {
-    rdd: random.next() < 0.5 ? sc.range(0, count, 1, slices).map(record) : sc.parallelize(model, slices),
+    rdd: dice.chance(0.5) ? sc.range(0, count, 1, slices).map(record) : sc.parallelize(model, slices),
     model,
   };
 }
@@ -91,24 +81,24 @@ export interface ChaosJob {
 }
 
 /** Two to four wide steps, with an accumulator in front of each and one in the last stage. */
-export function randomJob(sc: SparkContext, random: Random): ChaosJob {
+export function randomJob(sc: SparkContext, dice: Dice): ChaosJob {
   const steps: string[] = [], counters: { value: number }[] = [], counts: number[] = [];
   function counted({ rdd, model }: Twin): Twin {
-    const counter = sc.accumulator(0), shift = below(random, 5);
+    const counter = sc.accumulator(0), shift = dice.below(5);
     const move = ([key, value]: Pair): Pair => [key + (value + shift) % 3, value];
     counters.push(counter);
     counts.push(model.length);
     return { rdd: rdd.map((pair) => (counter.add(1), move(pair))), model: model.map(move) };
   }
 
-  let twin = source(sc, random), tasks = 4;
-  for (let left = 2 + below(random, 3); left > 0; left--) {
-    const name = pick(random, [...Object.keys(STEPS), "join"]), n = 2 + below(random, 5);
-    twin = name === "join" ? join(counted(twin), source(sc, random), n) : STEPS[name](counted(twin), n);
+  let twin = source(sc, dice), tasks = 4;
+  for (let left = 2 + dice.below(3); left > 0; left--) {
+    const name = dice.pick([...Object.keys(STEPS), "join"]), n = 2 + dice.below(5);
+    twin = name === "join" ? join(counted(twin), source(sc, dice), n) : STEPS[name](counted(twin), n);
     steps.push(`${name}(${n})`);
     tasks += n;
-    if (random.next() < 0.25) {
-      const level = pick(random, LEVELS);
+    if (dice.chance(0.25)) {
+      const level = dice.pick(LEVELS);
       twin.rdd.persist(level);
       steps.push(`persist(${level})`);
     }

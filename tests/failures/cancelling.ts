@@ -4,8 +4,8 @@
  */
 import assert from "node:assert/strict";
 import { type RDD, type SparkContext, TaskContext } from "../../mod.ts";
-import { eventually } from "../storage_support.ts";
-import { upTo, Watched } from "./support.ts";
+import { eventually, upTo } from "../api_support.ts";
+import { Watched } from "./support.ts";
 
 function endless(sc: SparkContext): RDD<number> {
   return sc.range(0, Number.MAX_SAFE_INTEGER, 1, 3).filter((n) => n < 0);

@@ -4,8 +4,9 @@
  */
 import assert from "node:assert/strict";
 import { JobFailedError, type RDD, type SparkContext, TaskContext } from "../../mod.ts";
-import { eventually, TempFolder } from "../storage_support.ts";
-import { ascending, DAMAGES, upTo, Watched } from "./support.ts";
+import { ascending, eventually, upTo } from "../api_support.ts";
+import { Folder } from "../folder_support.ts";
+import { DAMAGES, Watched } from "./support.ts";
 
 type Pair = [number, number];
 
@@ -151,10 +152,10 @@ const RECOVERY: Record<string, (watched: Watched) => Promise<void>> = {
   },
 
   async "accumulators, checkpoints and sorts follow a shuffle that is computed again differently"(watched) {
-    using checkpoints = new TempFolder();
+    using checkpoints = new Folder();
     const { sc } = watched, [plain, cached] = [sc.accumulator(0), sc.accumulator(0)];
     const seen = sc.accumulator<number[]>([], (all, more) => (all.push(...more), all));
-    sc.setCheckpointDir(checkpoints.path);
+    sc.setCheckpointDir(checkpoints.root);
     const stored = scattered(sc).map((pair) => (cached.add(pair[1]), pair)).cache()
       .map((pair) => (plain.add(pair[1]), seen.add([pair[1]]), pair));
     await expectAll(exitsOnce(stored, 4));
@@ -199,8 +200,8 @@ export function testRecovery(master: string): void {
     await expectAll(exitsOnce(sorted, 0));
     assert(watched.all("taskEnd").some(({ metrics }) => metrics && metrics.spills > 0));
     await eventually("no spill is left", () => watched.folder.files(/spill/).length === 0);
-    for (const { name } of Deno.readDirSync(watched.folder.path)) {
-      Deno.removeSync(`${watched.folder.path}/${name}`, { recursive: true });
+    for (const { name } of Deno.readDirSync(watched.folder.root)) {
+      Deno.removeSync(`${watched.folder.root}/${name}`, { recursive: true });
     }
     await expectAll(sorted);
   });

@@ -1,16 +1,17 @@
 import assert from "node:assert/strict";
 import { type EngineEvent, SparkContext, type SparkContextOptions, type TaskInfo } from "../../mod.ts";
-import { eventually, TempFolder } from "../storage_support.ts";
+import { eventually } from "../api_support.ts";
+import { Folder } from "../folder_support.ts";
 
 /** A context that has a folder of its own, and remembers its events. */
 export class Watched implements AsyncDisposable {
-  readonly folder: TempFolder = new TempFolder();
+  readonly folder: Folder = new Folder();
   readonly sc: SparkContext;
   /** The events since the last {@link Watched.forget}. */
   events: EngineEvent[] = [];
 
   constructor(options: SparkContextOptions) {
-    this.sc = new SparkContext({ master: "local[2]", progress: false, localDir: this.folder.path, ...options });
+    this.sc = new SparkContext({ master: "local[2]", progress: false, localDir: this.folder.root, ...options });
     this.sc.addListener((event) => this.events.push(event));
   }
 
@@ -51,16 +52,6 @@ export class Watched implements AsyncDisposable {
     await this.sc.stop();
     assert.deepEqual(folder.files(/./), []);
   }
-}
-
-/** The integers from 0 up to `count`. */
-export function upTo(count: number): number[] {
-  return Array.from({ length: count }, (_, i) => i);
-}
-
-/** A sorted copy. */
-export function ascending(numbers: readonly number[]): number[] {
-  return numbers.toSorted((a, b) => a - b);
 }
 
 /** Ways to harm a file. `where` is from 0 up to 1. */

@@ -8,7 +8,7 @@
 import assert from "node:assert/strict";
 import { runPySpark } from "../../bench/spark.ts";
 import { SparkContext } from "../../mod.ts";
-import { Folder } from "../files_support.ts";
+import { Folder } from "../folder_support.ts";
 
 const flat = Array.from({ length: 3000 }, (_, id) => ({
   id,

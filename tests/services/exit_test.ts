@@ -44,7 +44,7 @@ for (const master of ["local[2]", "local-cluster[2]"]) {
       assert.equal(outcome.end, end, outcome.stderr);
       if (end === 1) assert.match(outcome.stderr, /boom/);
       else assert.doesNotMatch(outcome.stderr, /error/i);
-      assert.deepEqual([...Deno.readDirSync(project.path)].map(({ name }) => name).sort(), ["job.js", "tmp"]);
+      assert.deepEqual([...Deno.readDirSync(project.root)].map(({ name }) => name).sort(), ["job.js", "tmp"]);
     });
   }
 }

@@ -18,7 +18,7 @@ function serveCheckout() {
 
 function newUser(files?: Record<string, string>): Project {
   const project = new Project(files);
-  project.env.DENO_DIR = join(project.path, ".cache");
+  project.env.DENO_DIR = project.path(".cache");
   return project;
 }
 
@@ -56,7 +56,7 @@ for (
     const files = { ...jobFiles(`${served.url}/mod.ts`), "package.json": `{ "name": "app", "type": "module" }` };
     using project = newUser(files);
     assert.equal(await project.output(["run", "-A", "job.ts", master]), answer(master));
-    assert.equal(existsSync(join(project.path, "node_modules")), false);
+    assert.equal(existsSync(project.path("node_modules")), false);
   });
 }
 
@@ -81,8 +81,7 @@ for (const source of ["a URL", "a folder"]) {
     const base = source === "a URL" ? `${served.url}/` : pathToFileURL(ROOT).href;
     using project = newUser(jobFiles(`${base}mod.ts`));
     await project.output(["install", "-g", "-A", "--root", "root", "--name", "kindling", `${base}cli.ts`]);
-    const kindling = (line: string) =>
-      project.output(line.split(" "), { program: join(project.path, "root/bin/kindling") });
+    const kindling = (line: string) => project.output(line.split(" "), { program: project.path("root/bin/kindling") });
     assert.match(await kindling("--version"), /^kindling \d+\.\d+\.\d+\n$/);
     assert.equal(await kindling("submit --master local-cluster[1] job.ts"), answer("local-cluster[1]"));
     assert.match(

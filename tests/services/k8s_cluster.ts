@@ -4,7 +4,7 @@
  */
 import { createHash, generateKeyPairSync } from "node:crypto";
 import { join } from "node:path";
-import type { Folder } from "../files_support.ts";
+import type { Folder } from "../folder_support.ts";
 import { ROOT } from "../script_support.ts";
 import { daemon, patiently, run, shell } from "./namespaces.ts";
 

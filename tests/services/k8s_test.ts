@@ -6,7 +6,7 @@ import type { Manifest } from "../../actors/cluster/options.ts";
 import { newIdentity } from "../../actors/cluster/tls.ts";
 import { type ClusterOptions, SparkContext } from "../../mod.ts";
 import { CARELESS_SCRIPT, CLI, executorsReach, SCRIPT, scriptOutput } from "../cluster_support.ts";
-import { Folder } from "../files_support.ts";
+import { Folder } from "../folder_support.ts";
 import { Project, ROOT } from "../script_support.ts";
 import { IMAGE, kubectl, startKubernetes, writeKubeconfig } from "./k8s_cluster.ts";
 import { patiently, testInNamespaces } from "./namespaces.ts";

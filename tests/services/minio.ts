@@ -1,7 +1,7 @@
 // A real MinIO server, which .ci/install_s3 provides.
 
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Folder } from "../files_support.ts";
+import type { Folder } from "../folder_support.ts";
 
 /** The server's credentials. */
 export const keys = { accessKeyId: "kindling", secretAccessKey: crypto.randomUUID() };

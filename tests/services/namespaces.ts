@@ -5,7 +5,7 @@
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
-import { eventually } from "../storage_support.ts";
+import { eventually } from "../api_support.ts";
 
 const INSIDE = "KINDLING_TEST_IN_NAMESPACES";
 

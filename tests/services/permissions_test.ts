@@ -35,9 +35,9 @@ for (const [master, more] of [["local[2]", []], ["local-cluster[2]", PROCESSES]]
     const lists = [`--allow-read=.,${ROOT}`, "--allow-write=.", "--allow-sys", ...more];
     assert.equal(await project.output(run(lists, master)), ANSWER);
     const reader = `${IMPORT} await new SparkContext({ master: Deno.args[0] }).textFile(Deno.args[1]).count();`;
-    Deno.writeTextFileSync(`${project.path}/job.js`, reader);
+    Deno.writeTextFileSync(project.path("job.js"), reader);
     assert.match(
-      (await project.run(run(lists, master, `${other.path}/secret.txt`))).stderr,
+      (await project.run(run(lists, master, other.path("secret.txt")))).stderr,
       /secret.txt.*--allow-read/,
     );
     assert.match((await project.run(run(lists, master, "absent.txt"))).stderr, /^error.*absent.txt/);

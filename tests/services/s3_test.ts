@@ -6,7 +6,8 @@ import { SparkContext } from "../../mod.ts";
 import { mapConcurrently } from "../../storage/files/concurrency.ts";
 import { connectS3 } from "../../storage/files/s3.ts";
 import { beginSave } from "../../storage/output.ts";
-import { attempt, FILLED_ROWS, Folder, read, save, SPARSE_ROWS } from "../files_support.ts";
+import { attempt, FILLED_ROWS, read, save, SPARSE_ROWS } from "../files_support.ts";
+import { Folder } from "../folder_support.ts";
 import { keys, startMinio } from "./minio.ts";
 
 /** Sets the variables for as long as its scope lasts. */

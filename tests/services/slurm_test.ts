@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { SparkContext } from "../../mod.ts";
 import { CARELESS_SCRIPT, CLI, executorsReach, SCRIPT, scriptOutput } from "../cluster_support.ts";
-import { Folder } from "../files_support.ts";
+import { Folder } from "../folder_support.ts";
 import { outcomeOf, Project } from "../script_support.ts";
 import { daemon, patiently, run, shell, testInNamespaces } from "./namespaces.ts";
 

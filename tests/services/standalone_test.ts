@@ -8,7 +8,7 @@ import { SparkContext, type SparkContextOptions, StorageLevel } from "../../mod.
 import { connectS3 } from "../../storage/files/s3.ts";
 import { CLI, executorsReach, Hosts, SCRIPT, scriptOutput } from "../cluster_support.ts";
 import { conformanceFailures } from "../conformance/runner.ts";
-import { Folder } from "../files_support.ts";
+import { Folder } from "../folder_support.ts";
 import { outcomeOf, ROOT } from "../script_support.ts";
 import { startMinio } from "./minio.ts";
 import { shell, testInNamespaces } from "./namespaces.ts";

@@ -3,9 +3,9 @@
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { TaskContext } from "../../mod.ts";
-import { ascending, upTo, Watched } from "../failures/support.ts";
+import { ascending, eventually, upTo } from "../api_support.ts";
+import { Watched } from "../failures/support.ts";
 import { IMPORT, outcomeOf, Project } from "../script_support.ts";
-import { eventually } from "../storage_support.ts";
 
 function fillHeap(): never {
   for (const kept = [];;) kept.push(new Array(50_000).fill(0.5));
