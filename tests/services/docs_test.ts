@@ -51,9 +51,16 @@ Deno.test("the reference names every option, context method and operator", () =>
   assert.deepEqual(names.filter((name) => !new RegExp(`\`(await )?${name}[(\`]`).test(reference)), []);
 });
 
-Deno.test("each link between pages leads to a file", () => {
-  const links = PAGES.flatMap(({ page, text }) =>
-    Array.from(text.matchAll(/\]\((?!\w+:)([\w./-]+)[#)]/g), ([, target]) => join(dirname(page), target))
-  );
-  assert.deepEqual(links.filter((path) => !existsSync(join(ROOT, path))), []);
+Deno.test("each link between pages leads to a file, and to its heading", () => {
+  const anchorsOf = (path: string) =>
+    Array.from(
+      read(path).matchAll(/^#+ (.*)/gm),
+      ([, title]) => title.toLowerCase().replace(/[^\w -]/g, "").replaceAll(" ", "-"),
+    );
+  for (const { page, text } of PAGES) {
+    for (const [link, target, anchor] of text.matchAll(/\]\(([\w./-]*)(?:#([\w-]+))?\)/g)) {
+      const path = target ? join(dirname(page), target) : page;
+      assert(existsSync(join(ROOT, path)) && (!anchor || anchorsOf(path).includes(anchor)), `${page} has ${link}`);
+    }
+  }
 });
