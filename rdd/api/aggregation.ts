@@ -10,7 +10,7 @@ import { nodeOf, type RddNode } from "../graph/node.ts";
 import { collectionSource } from "../graph/sources.ts";
 import { type Action, builtin } from "../plan.ts";
 import type { RDD } from "../rdd.ts";
-import { estimateDistinct } from "../summaries.ts";
+import { estimateDistinct } from "../summaries/sketch.ts";
 import { constant } from "./pairs.ts";
 import { emptyError, RddRetrieval } from "./retrieval.ts";
 import type { Merged, Pair, PartitionRecords } from "./types.ts";

@@ -4,7 +4,7 @@ import { type ActionOptions, ActionRun, runAction } from "../graph/action_run.ts
 import { nodeOf, type RddNode } from "../graph/node.ts";
 import { type Action, builtin, type Fn } from "../plan.ts";
 import type { RDD } from "../rdd.ts";
-import { mergeMoments, type Moments, noMoments } from "../summaries.ts";
+import { mergeMoments, type Moments, noMoments } from "../summaries/numbers.ts";
 import { RddAggregation } from "./aggregation.ts";
 
 /** The statistics of some numbers. A spread that too few numbers leave undefined is NaN. */

@@ -10,7 +10,7 @@ import { partitionOf } from "../graph/partitioning.ts";
 import { readFunctions } from "../graph/prepare.ts";
 import { builtin, type Fn } from "../plan.ts";
 import type { RDD } from "../rdd.ts";
-import { type Best, Ranking } from "../summaries.ts";
+import { type Best, Ranking } from "../summaries/ranking.ts";
 import { RddJoins } from "./joins.ts";
 import { seedOf } from "./narrow.ts";
 import { constant, optionalKey, requirePairs } from "./pairs.ts";

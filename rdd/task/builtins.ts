@@ -13,7 +13,9 @@ import { type Batch, isPairBatch, type PairBatch } from "../../serde/batch.ts";
 import { PairBuilder } from "../../serde/batch_builder.ts";
 import { copyValue } from "../../serde/copy.ts";
 import { decodeFrames } from "../../serde/frame.ts";
-import { addMoment, addToHistogram, addToSketch, asNumber, type Best, type Moments, Ranking } from "../summaries.ts";
+import { addMoment, addToHistogram, asNumber, type Moments } from "../summaries/numbers.ts";
+import { type Best, Ranking } from "../summaries/ranking.ts";
+import { addToSketch } from "../summaries/sketch.ts";
 import type { Callable } from "./loop.ts";
 import type { ExecutorPayloads } from "./shared_variables.ts";
 
@@ -54,16 +56,16 @@ const SHAPING = {
 };
 
 const POSITIONS = {
-  withIndex({ partition }: Place, starts: number[]) {
+  withIndex({ partition }: Place, starts: number[]): Callable {
     let index = starts[partition];
     return (record: unknown) => [record, index++];
   },
-  withUniqueId({ partition }: Place, partitions: number) {
+  withUniqueId({ partition }: Place, partitions: number): Callable {
     let id = partition - partitions;
     return (record: unknown) => [record, id += partitions];
   },
   /** Deals records out in turn. Partitions start evenly apart, so that small ones don't all fill the same targets. */
-  roundRobin({ partition }: Place, partitions: number, targets: number) {
+  roundRobin({ partition }: Place, partitions: number, targets: number): Callable {
     let target = partitions < targets ? Math.floor(partition * targets / partitions) : partition % targets;
     return (record: unknown) => [target = target + 1 === targets ? 0 : target + 1, record];
   },
@@ -73,18 +75,18 @@ const POSITIONS = {
 
 const SAMPLING = {
   /** Keeps the records whose draw is in a range, so ranges that don't overlap give samples that don't. */
-  drawIn({ partition }: Place, seed: number, from: number, to: number) {
+  drawIn({ partition }: Place, seed: number, from: number, to: number): Callable {
     const random = new Random(seed, partition);
     return () => {
       const draw = random.next();
       return draw >= from && draw < to;
     };
   },
-  drawPoisson({ partition }: Place, seed: number, mean: number) {
+  drawPoisson({ partition }: Place, seed: number, mean: number): Callable {
     const random = new Random(seed, partition);
     return (record: unknown) => repeat(record, random.poisson(mean));
   },
-  drawByKey({ partition }: Place, seed: number, withReplacement: boolean, entries: [unknown, number][]) {
+  drawByKey({ partition }: Place, seed: number, withReplacement: boolean, entries: [unknown, number][]): Callable {
     const random = new Random(seed, partition), fractions = mapByValue(entries);
     return (pair: Pair) => {
       const fraction = fractions.get(pair[0]);
@@ -94,12 +96,12 @@ const SAMPLING = {
       return repeat(pair, withReplacement ? random.poisson(fraction) : Number(random.next() < fraction));
     };
   },
-  drawKey({ partition }: Place, seed: number) {
+  drawKey({ partition }: Place, seed: number): Callable {
     const random = new Random(seed, partition);
     return () => random.next();
   },
   /** Gives `[draw, record]` for each draw that fell on a record's position. */
-  pick({ partition }: Place, drawsByPosition: Map<number, number[]>[]) {
+  pick({ partition }: Place, drawsByPosition: Map<number, number[]>[]): Callable {
     let position = 0;
     return (record: unknown) => drawsByPosition[partition].get(position++)?.map((draw) => [draw, record]) ?? [];
   },
@@ -122,7 +124,7 @@ const COMBINING = {
   histogram: (_: Place, edges: number[]) => (counts: number[], record: unknown) =>
     addToHistogram(counts, edges, asNumber(record, "histogram")),
   sketch: () => addToSketch,
-  rank(_: Place, k: number, direction: number, keyOf?: Callable) {
+  rank(_: Place, k: number, direction: number, keyOf?: Callable): Callable {
     const ranking = new Ranking(k, direction);
     return (best: Best, record: unknown) => ranking.add(best, keyOf ? keyOf(record) : record, record);
   },
