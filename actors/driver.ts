@@ -26,8 +26,6 @@ import { TaskScheduler } from "./task_scheduler.ts";
 import { ThreadLauncher } from "./thread_launcher.ts";
 import { captureThrown, messageOf, reviveThrown } from "./thrown.ts";
 
-export type { DriverConfig };
-
 /** An alarm that rings this late shows that the thread was blocked. */
 const LATE_MILLIS = 50;
 

@@ -11,10 +11,10 @@ import { type RDD, SparkContext } from "../mod.ts";
 import { plainEngine } from "./formats/plain.ts";
 import { type Engine, type Format, lineAt, type Order, orderAt, RECORDS } from "./formats/workload.ts";
 import { commonFlags } from "./lib/arguments.ts";
+import { folderBytes } from "./lib/footprint.ts";
 import { best, timed, type Timing } from "./lib/measure.ts";
 import { printTable, times } from "./lib/table.ts";
 import { runSpark } from "./spark.ts";
-import { folderBytes } from "./storage/report.ts";
 
 /** Spark's best times for a format in milliseconds, and the checksum that it read. */
 interface SparkResult {

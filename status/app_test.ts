@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { Folder } from "../tests/folder_support.ts";
 import { checkUiOptions } from "./monitor.ts";
-import { Rehearsal } from "./test_events.ts";
+import { Rehearsal } from "./testing/rehearsal.ts";
 
 const PAGES = ["jobs", "executors", "storage", "job-0", "stage-0"].map((page) => `/?page=${page}`);
 

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import * as fc from "npm:fast-check@5.0.1";
 import { LIMITS } from "./history.ts";
 import { MAX_STAGE_TASKS } from "./stage_record.ts";
-import { Rehearsal } from "./test_events.ts";
+import { Rehearsal } from "./testing/rehearsal.ts";
 
 const states = (run: Rehearsal) => run.monitor.snapshot().stages.map((stage) => stage.status);
 

@@ -4,7 +4,8 @@
  */
 import type { DriverApi } from "../../core/driver_api.ts";
 import type { EngineEvent } from "../../core/events.ts";
-import { type DriverConfig, startDriver } from "../driver.ts";
+import type { DriverConfig } from "../config.ts";
+import { startDriver } from "../driver.ts";
 import { createHost, type TaskScope } from "./fake_runtime.ts";
 import { jobOf, node, shuffleOf } from "./lineages.ts";
 

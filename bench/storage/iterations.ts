@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { type RDD, SparkContext } from "../../mod.ts";
+import { executorHeap, folderBytes, liveHeap, mib } from "../lib/footprint.ts";
 import { ownCpuMillis } from "../lib/measure.ts";
 import { printTable } from "../lib/table.ts";
-import { executorHeap, folderBytes, liveHeap, mib } from "./report.ts";
 
 const ITERATIONS = 500, CHECKPOINT_EVERY = 20, REPORT_EVERY = 100;
 

@@ -1,7 +1,7 @@
 import { SparkContext, StorageLevel } from "../../mod.ts";
+import { executorHeap, mib } from "../lib/footprint.ts";
 import { timed } from "../lib/measure.ts";
 import { printTable } from "../lib/table.ts";
-import { executorHeap, mib } from "./report.ts";
 
 const RECORD_BYTES = 256;
 

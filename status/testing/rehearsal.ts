@@ -2,9 +2,9 @@
  * Plays the schedulers' part in tests.
  * @module
  */
-import type { EngineEvent, ErrorInfo, StageInfo, TaskInfo } from "../core/events.ts";
-import { emptyMetrics, type TaskMetrics } from "../core/metrics.ts";
-import { Monitor, type MonitorOptions } from "./monitor.ts";
+import type { EngineEvent, ErrorInfo, StageInfo, TaskInfo } from "../../core/events.ts";
+import { emptyMetrics, type TaskMetrics } from "../../core/metrics.ts";
+import { Monitor, type MonitorOptions } from "../monitor.ts";
 
 type Untimed<Event> = Event extends unknown ? Omit<Event, "time"> : never;
 

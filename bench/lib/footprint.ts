@@ -1,3 +1,7 @@
+/**
+ * How much memory and disk a benchmark holds.
+ * @module
+ */
 import { join } from "node:path";
 import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
