@@ -8,8 +8,9 @@ import type { ByteReader, FileInfo } from "./files/file_system.ts";
 import { listFiles } from "./files/listing.ts";
 import { fileSystemOf, nameOf, type Paths, schemeOf } from "./files/paths.ts";
 import { settle, type Steps } from "./files/steps.ts";
+import { isSplittableEncoding } from "./formats/encoding.ts";
 import type { Chunk, Read, Source, Split } from "./formats/format.ts";
-import { isSplittableEncoding, readLines } from "./formats/lines.ts";
+import { readLines } from "./formats/lines.ts";
 import { checkOptions, INPUT_RULES, type InputOptions } from "./formats/options.ts";
 
 export type { Chunk, Paths };

@@ -269,3 +269,16 @@ Deno.test("saved CSV takes objects, arrays and lone values, and drops no propert
   assert.equal(await saved([numbers, numbers], { header: false }), `${numbers}\n${numbers}\n`);
   await assert.rejects(saved([[1, 2]], { columns: ["a"] }), /does not fit the columns/);
 });
+
+Deno.test("a lone column's name is no title, and a comment with a delimiter is no header", async () => {
+  using folder = new Folder();
+  const rows = (text: string) => read("csv", folder.write("a.csv", text));
+  for (const delimiter of ["|", "; ", "\t"]) {
+    const cells = [`Drama${delimiter}War`, `Crime${delimiter}Noir`, "Comedy"];
+    assert.deepEqual(await rows(["genres", ...cells].join("\n")), cells.map((genres) => ({ genres })));
+  }
+  for (const above of ["Report\n", "Report\n\n", "# by x; y\n# more\n", "# by x; y; z\n"]) {
+    assert.deepEqual(await rows(`${above}a;b\n1;2\n3;4\n`), [{ a: "1", b: "2" }, { a: "3", b: "4" }], above);
+  }
+  assert.deepEqual(await rows("# of items,b\n1,2\n"), [{ "# of items": "1", b: "2" }]);
+});

@@ -80,7 +80,7 @@ Deno.test("other encodings are an option, and wrong bytes name the file and line
     assert.deepEqual(await read("text", wide, { encoding: "utf-16le" }, n), ["Ċa", "火"]);
     await assert.rejects(read("text", latin, {}, n), /latin\.txt:3: the bytes are not valid utf-8.*encoding/);
   }
-  await assert.rejects(read("wholeText", wide), /wide\.txt: the bytes are not valid utf-8/);
+  await assert.rejects(read("wholeText", latin), /latin\.txt: the bytes are not valid utf-8/);
   assert.deepEqual(await read("wholeText", wide, { encoding: "utf-16le" }), [[wide, "Ċa\r\n火\n"]]);
 });
 
@@ -220,4 +220,26 @@ Deno.test("unknown options and values are refused, naming the valid ones", () =>
   assert.throws(() => checkInputOptions("jsonLines", { onError: "ignore" }), /"fail", "skip" or a function/);
   assert.throws(() => checkInputOptions("text", { encoding: "utf-9" }), /an encoding such as/);
   assert.throws(() => checkInputOptions("parquet", 4), /must be an object/);
+});
+
+Deno.test("a file whose first bytes show another encoding or format is refused, not garbled", async () => {
+  using folder = new Folder();
+  for (const text of ["a,b\r\n1,2\r\n", "no line end", "имя\nПётр\nАнна\n", "\ufeffa\n"]) {
+    const little = Buffer.from(text, "utf16le");
+    for (const [encoding, bytes] of [["utf-16le", little], ["utf-16be", Buffer.from(little).swap16()]] as const) {
+      const path = folder.write("wide.txt", bytes);
+      const message = new RegExp(`wide\\.txt is read as .* Pass { encoding: "${encoding}" }`);
+      for (const format of ["text", "csv", "wholeText"] as const) await assert.rejects(read(format, path), message);
+      await assert.rejects(read("jsonLines", path, { onError: "skip" }, 3), message);
+      await assert.rejects(read("text", path, { encoding: "latin1" }), message);
+      assert.deepEqual(await read("wholeText", path, { encoding }), [[path, text.replace("\ufeff", "")]]);
+    }
+  }
+  const big = folder.write("big.csv", Buffer.from("\ufeffa\n1\n", "utf16le").swap16());
+  await assert.rejects(read("csv", big, { encoding: "utf-16" }), /byte order mark says utf-16be/);
+  await assert.rejects(read("text", folder.write("a.txt", "\ufeffé"), { encoding: "latin1" }), /mark says utf-8/);
+  await assert.rejects(read("text", folder.write("a.txt", gzipSync("a"))), /a\.txt is compressed with gzip/);
+  await assert.rejects(read("csv", folder.write("a.xlsx", "PK\x03\x04")), /a\.xlsx is a ZIP archive or a workbook/);
+  assert.deepEqual(await read("text", folder.write("a.txt", "one\0two\0three\n")), ["one\0two\0three"]);
+  assert.deepEqual(await read("text", folder.write("a.txt", "a\0b\0"), { encoding: "utf-8" }), ["a\0b\0"]);
 });

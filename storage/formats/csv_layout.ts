@@ -80,13 +80,23 @@ function hasNumber({ cells }: Row): boolean {
   return cells.some((cell) => /^\s*[-+]?\d[\d.,:/-]*\s*$/.test(cell));
 }
 
+/** How many rows at the start are comments. One as wide as the table may be its header, as `# of items,price` is. */
+function commentCount(rows: Row[]): number {
+  const end = rows.findIndex((row) => !row.text.startsWith("# "));
+  return rows.slice(0, Math.max(0, end)).findLastIndex((row) => row.cells.length !== rows[end].cells.length) + 1;
+}
+
 /** The index of the header among the rows: 0, unless those above a later one are plainly not part of the table. */
-function headerIndex(rows: Row[]): number {
+function headerIndex(rows: Row[], delimiter: string): number {
   const used = commonest(rows.slice(1).map((row) => row.used));
-  const index = rows.findIndex((row) => row.used >= used);
+  const afterComments = commentCount(rows);
+  const index = rows.findIndex((row, i) => i >= afterComments && row.used >= used);
   if (used < 2 || index <= 0 || index > MAX_TITLE_ROWS || rows[index].fault) return 0;
   const [last, header, next] = rows.slice(index - 1);
   const isSetApart = header.line > last.line + splitLines(last.text).length;
+  // One word above `a|b` is the name of a file's only column, whose cells need no quotes, unless numbers follow.
+  const isLoneName = index === 1 && !isSetApart && delimiter !== "," && /^[\p{L}\w.-]+$/u.test(last.text);
+  if (isLoneName && (hasNumber(header) || !next || !hasNumber(next))) return 0;
   const areCaptions = rows.slice(0, index).every((row) => row.used <= 1 || row.text.startsWith("#"));
   // Years are common names for columns, so numbers do not rule a header out where all else speaks for it.
   if (hasNumber(header)) return areCaptions && (isSetApart || (used > 2 && !/\d/.test(header.cells[0]))) ? index : 0;
@@ -129,7 +139,7 @@ export function findLayout(
   const { header = true, skipLines, columns } = options;
   const reading = (dialect: Dialect): Reading => {
     const rows = rowsOf(head, isWhole, dialect, parse);
-    const first = header && skipLines === undefined ? headerIndex(rows) : 0;
+    const first = header && skipLines === undefined ? headerIndex(rows, dialect.delimiter) : 0;
     const fitting = countFitting(rows.slice(first));
     return { dialect, rows: rows.slice(first), fitting, share: fitting / rows.length || 0 };
   };

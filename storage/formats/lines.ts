@@ -4,8 +4,9 @@
  */
 import { Buffer, isUtf8 } from "node:buffer";
 import { KindlingError } from "../../core/errors.ts";
-import { type ByteReader, PIECE_BYTES } from "../files/file_system.ts";
+import { type ByteReader, PIECE_BYTES, readAll } from "../files/file_system.ts";
 import { type Steps, wait } from "../files/steps.ts";
+import { checkStart, HEAD_BYTES, wrongEncoding } from "./encoding.ts";
 import type { Source } from "./format.ts";
 
 /** The longest line that is read, in bytes. */
@@ -15,19 +16,6 @@ const LF = 10;
 const CR = 13;
 /** Not `fatal`, which is up to ten times slower. Wrong bytes show as U+FFFD. */
 const utf8 = new TextDecoder("utf-8", { ignoreBOM: true });
-
-/** Whether a reader can start in the middle of a file in this encoding. */
-export function isSplittableEncoding(label = "utf-8"): boolean {
-  return /^(utf-8|windows-|iso-8859-|koi8-|macintosh|ibm866)/.test(new TextDecoder(label).encoding);
-}
-
-/** The error for bytes that are not text in the encoding. `place` is a path, or `path:line`. */
-export function wrongEncoding(place: string, encoding = "utf-8"): KindlingError {
-  return new KindlingError(
-    `${place}: the bytes are not valid ${encoding}. ` +
-      `Pass the file's encoding, such as { encoding: "windows-1252" } or { encoding: "utf-16le" }`,
-  );
-}
 
 function lineTooLong(place: string): KindlingError {
   return new KindlingError(`${place}: a line is longer than the limit of ${MAX_LINE_BYTES / 2 ** 20} MiB`);
@@ -117,6 +105,9 @@ export class LineReader {
     while (!this.#ended) {
       const piece = yield* wait(this.#reader.read());
       this.#ended = piece === undefined;
+      if (piece && this.#mayHaveBom && this.#length === 0) {
+        checkStart(this.#source.file.path, piece, this.#source.options.encoding);
+      }
       const from = Math.max(0, this.#length - 1);
       this.#append(this.#transcoder ? this.#transcode(piece) : piece);
       const cut = this.#ended ? this.#length : this.#lastLineEnd(from);
@@ -204,7 +195,12 @@ export function* readLines(
 ): Steps<unknown[]> {
   const start = yield* lineStart(source, source.start);
   if (start >= source.end) return;
-  const reader = new LineReader(source, start, yield* lineStart(source, source.end));
+  const end = yield* lineStart(source, source.end);
+  // The reader's own check would see too little of the file.
+  if (start === 0 && end < HEAD_BYTES) {
+    checkStart(source.file.path, yield* readAll(source.open(0, HEAD_BYTES)), source.options.encoding);
+  }
+  const reader = new LineReader(source, start, end);
   try {
     for (let text; (text = yield* reader.next()) !== undefined;) {
       const lines = splitLines(text);

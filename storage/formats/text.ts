@@ -1,9 +1,9 @@
 import { KindlingError } from "../../core/errors.ts";
 import { readAll } from "../files/file_system.ts";
 import type { Steps } from "../files/steps.ts";
+import { checkStart, wrongEncoding } from "./encoding.ts";
 import type { Chunk, Encoder, Encoding, Sink, Source } from "./format.ts";
 import { toJson } from "./json_text.ts";
-import { wrongEncoding } from "./lines.ts";
 
 const MAX_WHOLE_TEXT_BYTES = 500 * 2 ** 20;
 
@@ -18,6 +18,7 @@ export function* readWholeText({ file: { path, size }, open, options: { encoding
   if (size! > MAX_WHOLE_TEXT_BYTES) throw tooLarge();
   const bytes = yield* readAll(open(0, Infinity));
   if (bytes.length > MAX_WHOLE_TEXT_BYTES) throw tooLarge();
+  checkStart(path, bytes, encoding);
   let text: string;
   try {
     text = new TextDecoder(encoding, { fatal: true }).decode(bytes);
