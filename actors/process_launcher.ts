@@ -7,6 +7,7 @@ import type { ChildTicket } from "./host_process.ts";
 import type { Cluster, Launcher } from "./launcher.ts";
 import type { Address } from "./protocol.ts";
 import { removeTree } from "./scratch.ts";
+import { signalChild } from "./signal_child.ts";
 import { messageOf } from "./thrown.ts";
 
 const LOOPBACK = "127.0.0.1";
@@ -60,11 +61,7 @@ export class ProcessLauncher implements Launcher {
   }
 
   removeHost(hostId: string): void {
-    try {
-      this.#children.get(hostId)?.process.kill("SIGKILL");
-    } catch {
-      // It has just exited.
-    }
+    signalChild(this.#children.get(hostId)?.process, "SIGKILL");
   }
 
   async stop(): Promise<void> {

@@ -5,6 +5,7 @@
 import { CLUSTER_CHECKS } from "../context/cluster_options.ts";
 import { checkOptionText, OPTION_NAMES, variableOf } from "../context/options.ts";
 import { checkText } from "../core/arguments.ts";
+import { permittedVariable } from "../core/environment.ts";
 import { asUsage, type Command, type Flags, UsageError } from "./arguments.ts";
 
 /** An option, or `option.field`, and how to rewrite Spark's value for it. */
@@ -110,11 +111,6 @@ function countingCores(settings: Setting[]): Setting[] {
   });
 }
 
-/** A variable that the script would inherit, and be allowed to read. */
-function inherited(variable: string): string | undefined {
-  return Deno.permissions.querySync({ name: "env", variable }).state === "granted" ? Deno.env.get(variable) : undefined;
-}
-
 /** An option's fields so far. `true` and an absent option have none. */
 function fieldsOf(text: string | undefined): object {
   return text?.trimStart().startsWith("{") ? asUsage(() => JSON.parse(text)) : {};
@@ -141,7 +137,7 @@ export function variablesOf(flags: Command["flags"]): Record<string, string> {
       const valid = [...SPARK_KEYS.keys(), ...OPTION_NAMES].join(", ");
       throw new UsageError(`Unknown key ${JSON.stringify(key)}. The keys are ${valid}.`);
     }
-    const before = options.get(option)?.text, fields = fieldsOf(before ?? inherited(variableOf(option)));
+    const before = options.get(option)?.text, fields = fieldsOf(before ?? permittedVariable(variableOf(option)));
     // A port doesn't turn on what was turned off, and turning on keeps the port.
     if (field ? before === "false" : value === "true" && Object.keys(fields).length > 0) continue;
     const text = field ? JSON.stringify({ ...fields, [field]: fieldValue(field, value) }) : value;

@@ -4,6 +4,7 @@
  */
 import process from "node:process";
 import { permissionFlags } from "../actors/child_permissions.ts";
+import { signalChild } from "../actors/signal_child.ts";
 import { type Command, type Flags, UsageError } from "./arguments.ts";
 import { OPTION_FLAGS, variablesOf } from "./conf.ts";
 
@@ -61,11 +62,7 @@ export async function runScript(script: Script, input?: ReadableStream<Uint8Arra
       received = signal;
       // A terminal's Ctrl-C reaches the script by itself, and a second one could mean "at once" to it.
       if (signal === "SIGINT" && onTerminal) return;
-      try {
-        child.kill(signal);
-      } catch {
-        // It has just exited.
-      }
+      signalChild(child, signal);
     };
     Deno.addSignalListener(signal, listener);
     return [signal, listener] as const;

@@ -10,6 +10,7 @@ import {
   checkPartitions,
   checkText,
 } from "../core/arguments.ts";
+import { permittedVariable } from "../core/environment.ts";
 import { MAX_BATCH_ROWS } from "../serde/batch.ts";
 import { SHUFFLE_NAMES, type ShuffleName } from "../shuffle/built_in.ts";
 import type { ShuffleManager } from "../shuffle/manager.ts";
@@ -143,9 +144,7 @@ export function checkOptionText(option: keyof SparkContextOptions, name: string,
 }
 
 function fromEnvironment(variable: string, check: unknown): unknown {
-  // Asking first, so that a script needs no permission for what it doesn't use.
-  if (Deno.permissions.querySync({ name: "env", variable }).state !== "granted") return undefined;
-  const value = Deno.env.get(variable);
+  const value = permittedVariable(variable);
   return value ? parse(check, value) : undefined;
 }
 

@@ -6,6 +6,7 @@
  * all other output above it. Each drawing is one write that puts the cursor back where it was.
  * @module
  */
+import { permittedVariable } from "../core/environment.ts";
 import { onExit } from "../core/exit_hooks.ts";
 import { formatCount, formatMillis } from "./format.ts";
 import type { History } from "./history.ts";
@@ -26,9 +27,7 @@ let owner: ProgressBar | undefined;
 
 /** Whether stderr is a terminal that can move its cursor. */
 export function hasTerminal(): boolean {
-  if (!Deno.stderr.isTerminal()) return false;
-  const readable = Deno.permissions.querySync({ name: "env", variable: "TERM" }).state === "granted";
-  return !readable || Deno.env.get("TERM") !== "dumb";
+  return Deno.stderr.isTerminal() && permittedVariable("TERM") !== "dumb";
 }
 
 /** Shows the oldest job that has run for over half a second. */

@@ -2,6 +2,7 @@ import { createInterface } from "node:readline";
 import { Readable } from "node:stream";
 import { clearTimeout, setTimeout } from "node:timers";
 import { KindlingError } from "../../core/errors.ts";
+import { signalChild } from "../signal_child.ts";
 import { type ClusterManager, denoArguments, executorArguments, type ManagerSetup } from "./manager.ts";
 
 /** How long a host may take to leave before its job is cancelled. */
@@ -40,11 +41,7 @@ export class Slurm implements ClusterManager {
 
   /** On SIGTERM `srun` cancels its job or step, whether that runs or is queued. */
   remove(hostId: string): void {
-    try {
-      this.#steps.get(hostId)?.srun.kill("SIGTERM");
-    } catch {
-      // It has just exited.
-    }
+    signalChild(this.#steps.get(hostId)?.srun, "SIGTERM");
   }
 
   async stop(joined: ReadonlySet<string>): Promise<void> {

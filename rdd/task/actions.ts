@@ -6,6 +6,7 @@ import { sampleKeys } from "./key_sample.ts";
 import { drain, drainBatches, type Input, recordsOf, runsOf } from "./pipeline.ts";
 import { countSink, foldSink, recordSink } from "./sinks.ts";
 import type { Task } from "./task.ts";
+import { writePart } from "./write_part.ts";
 
 /** Runs an action on one partition, and gives its results. */
 export async function runAction(task: Task, input: Input, action: Action, label: string): Promise<Batch[]> {
@@ -50,19 +51,11 @@ async function summarise(
       return [];
     }
     case "save": {
-      const writer = await (await import("../../storage/output.ts")).openPart(
-        action.save,
-        partition,
-        task.scope,
-      );
-      try {
+      const written = await writePart(task, action.save, partition, (writer) => {
         const target = action.save.format === "object" ? writer : { add: writer.add.bind(writer) };
-        await task.guard(() => drain(task, input, recordSink(label, target)));
-        return [await writer.close()];
-      } catch (error) {
-        await writer.abort();
-        throw error;
-      }
+        return task.guard(() => drain(task, input, recordSink(label, target)));
+      });
+      return [written];
     }
     case "sampleKeys":
       return [await sampleKeys(task, input, action.size, label)];

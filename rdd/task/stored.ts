@@ -10,6 +10,7 @@ import type { Stream } from "./loop.ts";
 import { drainBatches, type Input, labelOf, opOf, parentsOf, type Part } from "./pipeline.ts";
 import { countingInput } from "./sources.ts";
 import type { Task } from "./task.ts";
+import { writePart } from "./write_part.ts";
 
 /** Computes a partition that is to be kept. Its updates are reported at once, as a retry may find it stored. */
 async function fill(task: Task, part: Part, input: Input, emit: (batch: Batch) => void): Promise<void> {
@@ -35,20 +36,11 @@ export async function readStored(task: Task, part: Part): Promise<Stream> {
 /** Passes a partition on, having written it to the checkpoint's files. */
 export async function writeCheckpoint(task: Task, part: Part, { save }: Op & { kind: "checkpoint" }): Promise<Stream> {
   const { node, partition } = part, [input] = parentsOf(task, part), batches = new SpillableBuffer(task.scope);
-  const writer = await (await import("../../storage/output.ts")).openPart(
-    save!,
-    partition,
-    task.scope,
-  );
-  try {
-    await fill(task, part, input, (batch) => {
+  const written = await writePart(task, save!, partition, (writer) =>
+    fill(task, part, input, (batch) => {
       writer.addBatch(batch);
       batches.add(batch);
-    });
-    task.parts.push({ checkpointId: node.id, partition, part: await writer.close() });
-  } catch (error) {
-    await writer.abort();
-    throw error;
-  }
+    }));
+  task.parts.push({ checkpointId: node.id, partition, part: written });
   return batches;
 }
