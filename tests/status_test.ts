@@ -4,6 +4,7 @@ import { Hono } from "npm:hono@5.0.7";
 import { mount } from "npm:hono@5.0.7/mount";
 import xterm from "npm:@xterm/headless@6.0.0";
 import { SparkContext } from "../mod.ts";
+import { Folder } from "./folder_support.ts";
 
 const MOD = import.meta.resolve("../mod.ts");
 const options = { master: "local[2]", progress: false };
@@ -11,24 +12,24 @@ const options = { master: "local[2]", progress: false };
 const getJson = async (url: string) => await (await fetch(url)).json();
 
 /** Writes a script in a new folder, and runs `command` there. */
-async function startScript(source: string, command = `"$DENO" run -A job.ts`) {
-  const folder = await Deno.makeTempDir();
-  await Deno.writeTextFile(`${folder}/job.ts`, `import { SparkContext } from "${MOD}";\n${source}`);
+function startScript(source: string, command = `"$DENO" run -A job.ts`) {
+  const folder = new Folder();
+  folder.write("job.ts", `import { SparkContext } from "${MOD}";\n${source}`);
   const env = { DENO: Deno.execPath(), TERM: "xterm", NO_COLOR: "1", SHELL: "/bin/sh" };
   const child = new Deno.Command("sh", {
     args: ["-c", `exec ${command}`],
-    cwd: folder,
+    cwd: folder.root,
     env,
     stdin: "piped",
     stdout: "piped",
     stderr: "piped",
   }).spawn();
   return {
-    folder,
+    folder: folder.root,
     child,
     async [Symbol.asyncDispose]() {
       await child.stdin.close();
-      await Deno.remove(folder, { recursive: true });
+      folder[Symbol.dispose]();
     },
   };
 }
@@ -135,7 +136,7 @@ const ENDINGS: Record<string, [source: string, code: number, words: RegExp]> = {
 };
 for (const [ending, [source, code, words]] of Object.entries(ENDINGS)) {
   Deno.test(`a script that ${ending} ends despite its server, and writes its report`, async () => {
-    await using run = await startScript(
+    await using run = startScript(
       `const sc = new SparkContext({ master: "local", ui: { port: 0 }, report: "out/report.html" });
       await sc.range(0, 10).count();
       ${source}`,
@@ -151,7 +152,7 @@ for (const [ending, [source, code, words]] of Object.entries(ENDINGS)) {
 async function onTerminal(source: string, onBar: (folder: string, keys: WritableStream<Uint8Array>) => Promise<void>) {
   const rows = 10;
   const shell = `stty rows ${rows} cols 80 -echoctl; trap : INT; "$DENO" run -A job.ts; seq 1 ${rows}`;
-  await using run = await startScript(source, `script -qfc '${shell}' /dev/null`);
+  await using run = startScript(source, `script -qfc '${shell}' /dev/null`);
   const terminal = new xterm.Terminal({ rows, cols: 80, scrollback: 100_000, allowProposedApi: true });
   const screen = terminal.buffer.active, bars: string[] = [];
   const line = (index: number) => screen.getLine(index)!.translateToString(true).trimEnd();

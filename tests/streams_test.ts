@@ -1,8 +1,7 @@
 import assert from "node:assert/strict";
 import { SparkContext } from "../mod.ts";
-import { Folder } from "./folder_support.ts";
-
-const numbers = (count: number) => Array.from({ length: count }, (_, i) => i);
+import { upTo } from "./api_support.ts";
+import { Project } from "./script_support.ts";
 
 for (const master of ["local[2]", "local-cluster[2]"]) {
   Deno.test(`streams under ${master}`, async (t) => {
@@ -16,8 +15,8 @@ for (const master of ["local[2]", "local-cluster[2]"]) {
       const rdd = sc.fromStream(stream, 3);
       await sc.range(0, 1).count();
       assert.equal(pulled, 0);
-      assert.deepEqual(await Promise.all([rdd.collect(), rdd.count()]), [numbers(5000), 5000]);
-      assert.deepEqual(await Array.fromAsync(rdd.toReadableStream()), numbers(5000));
+      assert.deepEqual(await Promise.all([rdd.collect(), rdd.count()]), [upTo(5000), 5000]);
+      assert.deepEqual(await Array.fromAsync(rdd.toReadableStream()), upTo(5000));
       assert.equal(await rdd.getNumPartitions(), 3);
     });
 
@@ -27,7 +26,7 @@ for (const master of ["local[2]", "local-cluster[2]"]) {
         for (const record = { n: 0 }; record.n < 300; record.n++) yield record;
         if (failure) throw failure;
       }
-      assert.deepEqual(await sc.fromStream(reusing()).map(({ n }) => n).collect(), numbers(300));
+      assert.deepEqual(await sc.fromStream(reusing()).map(({ n }) => n).collect(), upTo(300));
       const broken = sc.fromStream(reusing(new Error("the source broke")));
       await assert.rejects(broken.count(), /the source broke/);
       await assert.rejects(broken.count(), /the source broke/);
@@ -42,7 +41,7 @@ for (const master of ["local[2]", "local-cluster[2]"]) {
     await t.step("a reader that waits holds the job back, and cancelling ends it", async () => {
       const computed = sc.accumulator(0);
       const reader = sc.range(0, 200, 1, 20).map((n) => (computed.add(1), n)).toReadableStream().getReader();
-      for (const n of numbers(15)) assert.equal((await reader.read()).value, n);
+      for (const n of upTo(15)) assert.equal((await reader.read()).value, n);
       // Time enough for an eager stream to run ahead.
       await sc.range(0, 40, 1, 40).count();
       await reader.cancel();
@@ -63,8 +62,8 @@ for (const master of ["local[2]", "local-cluster[2]"]) {
 }
 
 Deno.test("a stream over twice the size of the driver's heap passes through a job, in partitions of a bounded size", async () => {
-  using folder = new Folder();
-  const script = folder.write(
+  using project = new Project();
+  const script = project.write(
     "job.ts",
     `import { SparkContext } from "${import.meta.resolve("../mod.ts")}";
     await using sc = new SparkContext({ master: "local[2]", executorMemory: "16m" });
@@ -79,6 +78,5 @@ Deno.test("a stream over twice the size of the driver's heap passes through a jo
     console.log(next + " in " + await rdd.getNumPartitions());`,
   );
   const args = ["run", "-A", "--v8-flags=--max-old-space-size=48", script];
-  const { stdout, stderr } = await new Deno.Command(Deno.execPath(), { args }).output();
-  assert.equal(new TextDecoder().decode(stdout), "16000 in 8\n", new TextDecoder().decode(stderr));
+  assert.equal(await project.output(args), "16000 in 8\n");
 });

@@ -1,13 +1,13 @@
 import assert from "node:assert/strict";
-import { Random } from "../../core/random.ts";
+import { Dice } from "../../tests/model/dice.ts";
 import { Total } from "./total.ts";
 
 Deno.test("a total holds exactly the updates that stand, while actions overlap and a merge works in place", () => {
-  const random = new Random(1), below = (count: number) => Math.floor(random.next() * count);
+  const dice = new Dice(1);
   const total = new Total([-1], (all, more) => (all.push(...more.splice(0)), all));
   const final = [-1], actions = [new Map<string, number>(), new Map<string, number>()];
   for (let update = 0; update < 600; update++) {
-    const action = actions[below(2)], partition = String(below(3)), step = below(6);
+    const action = actions[dice.below(2)], partition = String(dice.below(3)), step = dice.below(6);
     if (step === 0) {
       total.add([update]);
       final.push(update);
@@ -23,7 +23,7 @@ Deno.test("a total holds exactly the updates that stand, while actions overlap a
       total.report(action, partition, [update]);
       action.set(partition, update);
     }
-    if (below(3) > 0) continue;
+    if (dice.below(3) > 0) continue;
     assert.deepEqual(total.value.toSorted(), [...final, ...actions.flatMap((own) => [...own.values()])].sort());
   }
 });

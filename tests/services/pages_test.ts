@@ -5,6 +5,7 @@ import { delimiter, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { chromium } from "npm:playwright-core@1.66.1";
 import { SparkContext } from "../../mod.ts";
+import { Folder } from "../folder_support.ts";
 
 const MARKUP = `<img src="x"><script>document.title = "ran"</script>`;
 
@@ -17,9 +18,8 @@ function launch() {
 
 // Playwright leaves timers and pipes of its own behind.
 Deno.test("the status pages in a browser", { sanitizeOps: false, sanitizeResources: false }, async (t) => {
-  await using cleanup = new AsyncDisposableStack();
-  const folder = cleanup.adopt(await Deno.makeTempDir(), (path) => Deno.remove(path, { recursive: true }));
-  const gate = join(folder, "gate"), report = join(folder, "report.html");
+  using folder = new Folder();
+  const gate = folder.path("gate"), report = folder.path("report.html");
   await using sc = new SparkContext({ master: "local[2]", progress: false, ui: { port: 0, token: "sesame" }, report });
   await using browser = await launch();
   const page = await browser.newPage({ httpCredentials: { username: "me", password: "sesame" } });
