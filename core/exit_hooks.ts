@@ -5,7 +5,9 @@
 import process from "node:process";
 import { isMainThread } from "node:worker_threads";
 
-const SIGNALS: readonly Deno.Signal[] = Deno.build.os === "windows" ? ["SIGINT"] : ["SIGINT", "SIGTERM"];
+const SIGNALS: readonly Deno.Signal[] = Deno.build.os === "windows" ? ["SIGINT"] : ["SIGINT", "SIGTERM", "SIGHUP"];
+/** Asked at the start, since a terminal that has closed is none. */
+const ON_TERMINAL = Deno.stdout.isTerminal() || Deno.stderr.isTerminal();
 
 const hooks = new Set<() => void>();
 const signalListeners = new Map(SIGNALS.map((signal) => [signal, () => onSignal(signal)]));
@@ -60,6 +62,8 @@ function pickPlace({ message, filename, lineno, colno }: ErrorEvent): ErrorEvent
 
 /** A script that listens for the signal decides for itself. Otherwise the signal takes its course, after the hooks. */
 function onSignal(signal: Deno.Signal): void {
+  // Once any signal has a listener, Deno forgets that `nohup` had SIGHUP ignored. It shows in where the output goes.
+  if (signal === "SIGHUP" && !ON_TERMINAL) return;
   const listener = signalListeners.get(signal)!;
   const before = boundSignals();
   Deno.removeSignalListener(signal, listener);

@@ -47,4 +47,17 @@ for (const master of ["local[2]", "local-cluster[2]"]) {
       assert.deepEqual([...Deno.readDirSync(project.root)].map(({ name }) => name).sort(), ["job.js", "tmp"]);
     });
   }
+
+  Deno.test(`${master}: a hang-up leaves nothing, and does not end a script under nohup`, async () => {
+    const hangUp = `Deno.kill(-Deno.pid, "SIGHUP");`;
+    using project = new Project({
+      "job.js": SET_UP + SAVING + hangUp,
+      "detached.js": `${SET_UP} await groups.count(); ${hangUp} console.log(await groups.keys().max());`,
+    });
+    Object.assign(project.env, { KINDLING_MASTER: master, DENO: Deno.execPath() });
+    // `script` gives its command a terminal, and `cat` waits for executor processes, which outlast their driver.
+    const command = `trap : HUP; { setsid "$DENO" run -A job.js 3>&1 >&2; echo "ended $?"; } | cat`;
+    assert.match(await project.output(["-qec", command, "/dev/null"], { program: "script" }), /ended 129/);
+    assert.equal(await project.output([Deno.execPath(), "run", "-A", "detached.js"], { program: "nohup" }), "19999\n");
+  });
 }
