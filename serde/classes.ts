@@ -140,7 +140,8 @@ function describeRefusal(value: unknown): string {
   if (value instanceof Iterator) return `an iterator (${name}). Spread it into an array, or use flatMap`;
   if (!type) return `an object (${name}) whose prototype belongs to no class. Use a class or a plain object`;
   const obstacle = obstacleOf(prototype) ??
-    "its class was declared inside a task's function, or loaded there. Declare or import it outside the function";
+    "its class was declared inside a task's function, or loaded there. Declare or import it outside the function. " +
+      "If it is a package's class that the package does not export, use plain data";
   return `an instance of ${name}: ${obstacle}`;
 }
 

@@ -4,7 +4,7 @@ import { copyValue } from "../../serde/copy.ts";
 import { callSite } from "../../serde/closure/stack.ts";
 import { type ActionOptions, ActionRun, allRecords, runAction } from "../graph/action_run.ts";
 import { asKeys, combined, reduced } from "../graph/by_key.ts";
-import { anyFunction, Captured, capturedIn, syncFunction } from "../graph/captured.ts";
+import { anyFunction, Captured, capturedIn, syncFunction, unaryFunction } from "../graph/captured.ts";
 import { oneToOne, step } from "../graph/derive.ts";
 import { nodeOf, type RddNode } from "../graph/node.ts";
 import { collectionSource } from "../graph/sources.ts";
@@ -52,6 +52,11 @@ async function fold<U>(node: RddNode, name: string, folding: Folding<U>, options
   if (results.length === 1 || !await merge.hasChanged()) return results.reduce((a, b) => folding.merge(a, b));
   // The script has changed what the function captured, and only a task has the values as they were.
   return (await run.job<U>(merging, { node: collectionSource(node.engine, name, results, 1) }))[0][0];
+}
+
+/** A function that is called for its effects alone. */
+function forEffects(operator: string, fn: unknown): Captured {
+  return anyFunction(operator, fn, callSite(), true);
 }
 
 async function counts<K>(ones: RddNode, name: string, options?: ActionOptions): Promise<Map<K, number>> {
@@ -141,7 +146,7 @@ export abstract class RddAggregation<T> extends RddRetrieval<T> {
     await runAction(
       nodeOf(this),
       "foreach",
-      { kind: "foreach", fn: anyFunction("foreach", fn, callSite(), true) },
+      { kind: "foreach", fn: unaryFunction("foreach", fn, forEffects) },
       options,
     );
   }
@@ -149,6 +154,6 @@ export abstract class RddAggregation<T> extends RddRetrieval<T> {
   /** Calls `fn`, which may be async, on each partition, on the executors. */
   async foreachPartition(fn: (records: PartitionRecords<T>) => unknown, options?: ActionOptions): Promise<void> {
     const kind = "foreachPartition";
-    await runAction(nodeOf(this), kind, { kind, fn: anyFunction(kind, fn, callSite(), true) }, options);
+    await runAction(nodeOf(this), kind, { kind, fn: forEffects(kind, fn) }, options);
   }
 }

@@ -1,6 +1,6 @@
 import { checkArgument, checkFlag, checkInteger, checkOptionNames } from "../../core/arguments.ts";
 import { randomSeed } from "../../core/random.ts";
-import { anyFunction, syncFunction } from "../graph/captured.ts";
+import { anyFunction, unaryFunction } from "../graph/captured.ts";
 import { argumentNode, cartesian, oneToOne, step, union, zipped } from "../graph/derive.ts";
 import { nodeOf } from "../graph/node.ts";
 import { builtin } from "../plan.ts";
@@ -40,7 +40,7 @@ function wordsOf(command: string): string[] {
 export abstract class RddNarrow<T> extends RddLineage {
   /** `fn` of each record. */
   map<U extends Value>(fn: (record: T) => U): RDD<U> {
-    return rddOf(step(nodeOf(this), "map", "map", syncFunction("map", fn)));
+    return rddOf(step(nodeOf(this), "map", "map", unaryFunction("map", fn)));
   }
 
   /** The records that are of a narrower type. */
@@ -48,17 +48,17 @@ export abstract class RddNarrow<T> extends RddLineage {
   /** The records for which `fn` is truthy. */
   filter(fn: (record: T) => unknown): RDD<T>;
   filter(fn: (record: T) => unknown): RDD<T> {
-    return rddOf(step(nodeOf(this), "filter", "filter", syncFunction("filter", fn)));
+    return rddOf(step(nodeOf(this), "filter", "filter", unaryFunction("filter", fn)));
   }
 
   /** The items of what `fn` gives for each record. */
   flatMap<U extends Value>(fn: (record: T) => Iterable<U>): RDD<U> {
-    return rddOf(step(nodeOf(this), "flatMap", "flatMap", syncFunction("flatMap", fn)));
+    return rddOf(step(nodeOf(this), "flatMap", "flatMap", unaryFunction("flatMap", fn)));
   }
 
   /** `[fn(record), record]` for each record. */
   keyBy<K extends Value>(fn: (record: T) => K): RDD<[K, T]> {
-    return rddOf(step(nodeOf(this), "keyBy", "keyBy", syncFunction("keyBy", fn)));
+    return rddOf(step(nodeOf(this), "keyBy", "keyBy", unaryFunction("keyBy", fn)));
   }
 
   /** What `fn` gives for each whole partition. `preservesPartitioning` promises that it leaves keys as they are. */
@@ -84,7 +84,7 @@ export abstract class RddNarrow<T> extends RddLineage {
     checkOptionNames("mapAsync", options, ["concurrency", "retries"]);
     return rddOf(oneToOne(nodeOf(this), "mapAsync", {
       kind: "mapAsync",
-      fn: anyFunction("mapAsync", fn),
+      fn: unaryFunction("mapAsync", fn, anyFunction),
       concurrency: checkInteger("mapAsync: concurrency", options.concurrency ?? 16, 1),
       retries: checkInteger("mapAsync: retries", options.retries ?? 0, 0),
     }));

@@ -1,7 +1,7 @@
 import { checkArgument, checkFlag, checkInteger, checkPartitions } from "../../core/arguments.ts";
 import { copyValue } from "../../serde/copy.ts";
 import { byKey, combined, sorted } from "../graph/by_key.ts";
-import { Captured, keyFunction, syncFunction } from "../graph/captured.ts";
+import { Captured, keyFunction, syncFunction, unaryFunction } from "../graph/captured.ts";
 import { partitioned, step } from "../graph/derive.ts";
 import { nodeOf, type RddNode } from "../graph/node.ts";
 import { KeyFunctionPartitioner } from "../graph/partitioning.ts";
@@ -9,7 +9,7 @@ import { builtin, type Fn } from "../plan.ts";
 import type { RDD } from "../rdd.ts";
 import { rddOf } from "./lineage.ts";
 import { checkFraction, seedOf } from "./narrow.ts";
-import type { Growable, IfSingleton, Merged, Pair, Partitioning, Value } from "./types.ts";
+import type { Growable, IfGrowable, Merged, Pair, Partitioning, Value } from "./types.ts";
 import { RddWide } from "./wide.ts";
 
 /** A value given to an operator, as it is now. */
@@ -44,12 +44,12 @@ export abstract class RddPairs<T> extends RddWide<T> {
 
   /** Each key with `fn` of its value. The partitioner is kept. */
   mapValues<K, V, U extends Value>(this: RDD<Pair<K, V>>, fn: (value: V) => U): RDD<[K, U]> {
-    return rddOf(step(nodeOf(this), "mapValues", "mapValues", syncFunction("mapValues", fn)));
+    return rddOf(step(nodeOf(this), "mapValues", "mapValues", unaryFunction("mapValues", fn)));
   }
 
   /** Each key with each item that `fn` gives for its value. The partitioner is kept. */
   flatMapValues<K, V, U extends Value>(this: RDD<Pair<K, V>>, fn: (value: V) => Iterable<U>): RDD<[K, U]> {
-    return rddOf(step(nodeOf(this), "flatMapValues", "flatMapValues", syncFunction("flatMapValues", fn)));
+    return rddOf(step(nodeOf(this), "flatMapValues", "flatMapValues", unaryFunction("flatMapValues", fn)));
   }
 
   /** Each key with all its values, in the order that they came. A group must fit in memory. */
@@ -57,9 +57,9 @@ export abstract class RddPairs<T> extends RddWide<T> {
     return rddOf(byKey([nodeOf(this)], "groupByKey", { kind: "group" }, n));
   }
 
-  /** Each key with its values, which are arrays of one item, merged into a longer array. */
+  /** Each key with its values, which are arrays of one item or `0 | 1`, merged into a longer array or a number. */
   reduceByKey<K, V>(
-    this: RDD<Pair<K, V>> & IfSingleton<V>,
+    this: RDD<Pair<K, V>> & IfGrowable<V>,
     fn: (a: Growable<V>, b: Growable<V>) => Growable<V>,
     n?: Partitioning<K>,
   ): RDD<[K, Growable<V>]>;
@@ -70,7 +70,20 @@ export abstract class RddPairs<T> extends RddWide<T> {
     return rddOf(combined(nodeOf(this), "reduceByKey", { mergeValue: merge, mergeCombiners: merge }, n));
   }
 
+  /** As `reduceByKey` on arrays of one item or `0 | 1`, starting from a copy of `zero`. */
+  foldByKey<K, V>(
+    this: RDD<Pair<K, V>> & IfGrowable<V>,
+    zero: Growable<V>,
+    fn: (a: Growable<V>, b: Growable<V>) => Growable<V>,
+    n?: Partitioning<K>,
+  ): RDD<[K, Growable<V>]>;
   /** As `reduceByKey`, starting from a copy of `zero` for each key in each partition. */
+  foldByKey<K, V>(
+    this: RDD<Pair<K, V>>,
+    zero: NoInfer<V>,
+    fn: (a: V, b: V) => Merged<V>,
+    n?: Partitioning<K>,
+  ): RDD<[K, V]>;
   foldByKey<K, V>(
     this: RDD<Pair<K, V>>,
     zero: NoInfer<V>,

@@ -4,11 +4,14 @@ import type { Partitioner } from "../../core/partitioner.ts";
 // deno-lint-ignore ban-types
 export type Value = [Value, Value] | {} | null | undefined | void;
 
-/** `T`, except that `[item]`, which {@link Value} has inferred as a tuple, is the start of an array. */
-export type Growable<T> = [T] extends [[infer Item]] ? unknown extends T ? T : Item[] : T;
+/** `T`, except that `[item]`, which {@link Value} has inferred as a tuple, starts an array, and `0 | 1` a count. */
+export type Growable<T> = unknown extends T ? T
+  : [T] extends [[infer Item]] ? Item[]
+  : [T] extends [0 | 1] ? number
+  : T;
 
-/** `never`, unless `T` is a tuple of one item. */
-export type IfSingleton<T> = unknown extends T ? never : [T] extends [[unknown]] ? unknown : never;
+/** `never`, unless {@link Growable} changes `T`. */
+export type IfGrowable<T> = unknown extends T ? never : [T] extends [[unknown] | 0 | 1] ? unknown : never;
 
 /** `T`. As a merge function's result, it makes TypeScript read `[sum, count]` as a tuple where `T` is one. */
 export type Merged<T> = T | (NoInfer<T> & [never]);

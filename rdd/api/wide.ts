@@ -1,7 +1,7 @@
 import { checkFlag, checkPartitions } from "../../core/arguments.ts";
 import { HashPartitioner } from "../../core/partitioner.ts";
 import { asKeys, byKey, joined, reduced, sorted } from "../graph/by_key.ts";
-import { keyFunction, syncFunction } from "../graph/captured.ts";
+import { keyFunction, unaryFunction } from "../graph/captured.ts";
 import { argumentNode, coalesce, partitioned, step } from "../graph/derive.ts";
 import { nodeOf, type RddNode } from "../graph/node.ts";
 import { choosePartitioner } from "../graph/partitioning.ts";
@@ -26,7 +26,7 @@ export abstract class RddWide<T> extends RddNarrow<T> {
 
   /** `[key, records]` for each key that `fn` gives. */
   groupBy<K extends Value>(fn: (record: T) => K, n?: Partitioning<K>): RDD<[K, T[]]> {
-    const keyed = step(nodeOf(this), "groupBy", "keyBy", syncFunction("groupBy", fn));
+    const keyed = step(nodeOf(this), "groupBy", "keyBy", unaryFunction("groupBy", fn));
     return rddOf(byKey([keyed], "groupBy", { kind: "group" }, n));
   }
 

@@ -103,6 +103,21 @@ export function syncFunction(operator: string, fn: unknown, site: string = callS
   return anyFunction(operator, fn, site);
 }
 
+/**
+ * A function that is called with one argument. An arrow written in place with two counts on an index, as arrays give,
+ * or on a pair's parts. A helper may well have an optional second parameter, and so may a package's nameless export.
+ */
+export function unaryFunction(operator: string, fn: unknown, wrap = syncFunction): Captured {
+  const isInline = typeof fn === "function" && fn.name === "" && /^(async\s*)?\((?![^)]*,\s*(_|opt))/.test(String(fn));
+  if (isInline && fn.length > 1) {
+    throw new TypeError(
+      `${operator} calls its function with one argument, but it takes ${fn.length}. ` +
+        "Take a pair apart with ([key, value]) => …, and number the records with zipWithIndex.",
+    );
+  }
+  return wrap(operator, fn);
+}
+
 /** A function that gives what records are ordered by. A comparator in its place would give every record NaN. */
 export function keyFunction(operator: string, fn: unknown): Captured {
   if (typeof fn === "function" && fn.length === 2 && fn !== parseInt) {

@@ -82,6 +82,10 @@ typeOf(counts.aggregateByKey([0, 0], ([sum, k], n) => [sum + n, k + 1], (a, b) =
 typeOf(counts.combineByKey((n) => n, (a, n) => a + n, Math.max)).is<RDD<[string, number]>>();
 typeOf(words.map((w) => [w, { n: 1, last: w }]).reduceByKey((a, b) => ({ n: a.n + b.n, last: b.last })).values())
   .is<RDD<{ n: number; last: string }>>();
+typeOf(counts.mapValues((n) => n > 1 ? 1 : 0).reduceByKey((a, b) => a + b)).is<RDD<[string, number]>>();
+typeOf(words.map((w) => [w, 1] as const).reduceByKey((a, b) => a + b)).is<RDD<[string, number]>>();
+typeOf(words.map((w) => [w, 1] as const).foldByKey(0, (a, b) => a + b)).is<RDD<[string, number]>>();
+typeOf(counts.mapValues((n) => [n]).foldByKey([], (a, b) => a.concat(b))).is<RDD<[string, number[]]>>();
 typeOf(counts.sampleByKey(false, new Map([["a", 1]]))).is<RDD<[string, number]>>();
 
 let ranks = counts.mapValues(() => 1), rows = sc.parallelize([[1, 2], [3, 4]]).map((row) => row.map(Math.abs));
