@@ -282,3 +282,13 @@ Deno.test("a lone column's name is no title, and a comment with a delimiter is n
   }
   assert.deepEqual(await rows("# of items,b\n1,2\n"), [{ "# of items": "1", b: "2" }]);
 });
+
+Deno.test("with quote: false a quote is text, in every split", async () => {
+  using folder = new Folder();
+  const titles = ['"Weird" live', '"open', "plain", '"whole"', 'a\\"b""', 'close"'];
+  const path = folder.write("a.tsv", ["id\ttitle", ...titles.map((title, id) => `${id}\t${title}`)].join("\n"));
+  await assert.rejects(read("csv", path), /a\.tsv:2: text follows a closing quote.* quote\)/);
+  for (const n of [1, 3, 20]) {
+    assert.deepEqual(await read("csv", path, { quote: false }, n), titles.map((title, id) => ({ id: `${id}`, title })));
+  }
+});

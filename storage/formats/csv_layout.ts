@@ -136,7 +136,7 @@ export function findLayout(
   options: CsvOptions,
   parse: ParseQuoted,
 ): Layout | undefined {
-  const { header = true, skipLines, columns } = options;
+  const { header = true, skipLines, columns } = options, isUnquoted = options.quote === false;
   const reading = (dialect: Dialect): Reading => {
     const rows = rowsOf(head, isWhole, dialect, parse);
     const first = header && skipLines === undefined ? headerIndex(rows, dialect.delimiter) : 0;
@@ -145,7 +145,8 @@ export function findLayout(
   };
   const present = DELIMITERS.filter((delimiter) => delimiter === "," || head.includes(delimiter));
   const readings = (options.delimiter ? [options.delimiter] : present).map((delimiter) => {
-    let best = reading({ delimiter, isPadded: false, hasBackslashes: options.escape === "\\" });
+    let best = reading({ delimiter, isPadded: false, hasBackslashes: options.escape === "\\", isUnquoted });
+    if (isUnquoted) return best;
     const names = best.rows[0]?.text.replace(/"[^"]*"/g, "x").split(delimiter).slice(1) ?? [];
     if (header && delimiter !== " " && names.length > 0 && names.every((name) => name[0] === " ")) {
       best = reading({ ...best.dialect, isPadded: true });

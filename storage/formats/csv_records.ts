@@ -25,10 +25,13 @@ export interface Dialect {
   isPadded: boolean;
   /** Whether a quote inside quotes is `\"`, as Spark writes it, in place of `""`. */
   hasBackslashes: boolean;
+  /** Whether a quote is ordinary text wherever it stands. */
+  isUnquoted?: boolean;
 }
 
 /** Follows the quotes of whole lines. Gives flags: the text ends inside a cell; one was closed; text came after that. */
 function scanQuotes(text: string, dialect: Dialect, inside: boolean): number {
+  if (dialect.isUnquoted) return 0;
   const delimiter = dialect.delimiter.charCodeAt(0);
   let flags = 0;
   for (let at = text.indexOf('"'); at >= 0; at = text.indexOf('"', at + 1)) {
@@ -124,15 +127,18 @@ function add(records: Required<Records>, text: string, line: number, flags: numb
   const index = records.texts.push(text) - 1;
   records.lines.push(line);
   if (flags & MALFORMED) {
-    records.faults.set(index, 'text follows a closing quote (a quote inside quotes is "", or see the option escape)');
+    records.faults.set(
+      index,
+      'text follows a closing quote (a quote inside quotes is "", or see the options escape and quote)',
+    );
   } else if (flags & INSIDE) records.faults.set(index, "a quoted cell is not closed");
   else if (flags & CLOSED) records.quoted.push(index);
 }
 
 /** The records as RFC 4180 would have them: with no padding, and with quotes doubled. */
 export function standardized(records: Records, dialect: Dialect): Records {
-  const { isPadded, hasBackslashes } = dialect;
-  if (!isPadded && !hasBackslashes) return records;
+  const { isPadded, hasBackslashes, isUnquoted } = dialect;
+  if (isUnquoted || (!isPadded && !hasBackslashes)) return records;
   const delimiter = RegExp.escape(dialect.delimiter);
   const content = hasBackslashes ? String.raw`[^"\\]*(?:\\[^][^"\\]*)*` : '[^"]*';
   const quotedCell = `(?<=^|${delimiter}${isPadded ? " ?" : ""})(?:"${content}")+`;

@@ -36,6 +36,8 @@ export interface CsvOptions extends JsonLinesOptions {
   delimiter?: string;
   /** What stands before a quote inside quotes: another, or a backslash as in Spark. Default: whichever fits. */
   escape?: '"' | "\\";
+  /** Whether a cell may be in double quotes. Default: true. With false a quote is ordinary text, as in many TSV files. */
+  quote?: boolean;
   /** Whether each file names its columns. Default: true. Without a header or `columns`, a record is an array. */
   header?: boolean;
   /** The header's columns to keep, or else a name for each column in order. */
@@ -167,6 +169,7 @@ export const INPUT_RULES = {
     delimiter,
     header: flag,
     columns,
+    quote: flag,
     escape: oneOf('"', "\\"),
     types: byColumn(oneOf("string", "number", "bigint", "boolean", "date")),
     decimal: oneOf(".", ","),
