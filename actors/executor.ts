@@ -121,7 +121,10 @@ class Executor implements Actor<ToExecutor> {
   uncaught(event: Event, error: unknown): void {
     event.preventDefault();
     const running = this.#running;
-    if (!running) return console.error(`Uncaught on executor ${this.setup.executorId}, after its task ended:`, error);
+    if (!running) {
+      const advice = "A task must await all the work that it starts, as what it captured is gone when it ends.";
+      return console.error(`Uncaught on executor ${this.setup.executorId}, after its task ended. ${advice}`, error);
+    }
     if (running.uncaught) return;
     running.uncaught = captureThrown(error);
     setTimeout(() => {

@@ -21,3 +21,10 @@ Object.defineProperty(RDD.prototype, SHIP, {
     );
   },
 });
+
+// Left out of the type, so that TypeScript refuses such code. Without it `Array.from(rdd)` would give an empty array.
+Object.defineProperty(RDD.prototype, Symbol.iterator, {
+  value(): never {
+    throw new TypeError("An RDD's records come from a job. Use `await rdd.collect()` or `for await (… of rdd)`.");
+  },
+});

@@ -36,6 +36,7 @@ Deno.test("bad arguments", async (t) => {
       [() => pairs.map((k: string, v: number) => [v, k]), /map calls its .* takes 2\. Take a pair apart/],
       [() => rdd.mapAsync(async (n: number, i: number) => await n + i), /mapAsync calls its function with one/],
       [() => pairs.foreach((k: string, v: number) => k + v), /foreach calls its function with one/],
+      [() => Array.from(rdd), /records come from a job\. Use `await rdd\.collect/],
       [() => rdd.map("length"), /map: the argument must be a function/],
       [() => rdd.map(async () => await 1), /map can't wait for an async function.* mapAsync/],
       [() => rdd.mapAsync(String, { concurrency: 0 }), /concurrency must be an integer of at least 1/],
