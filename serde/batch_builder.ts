@@ -4,7 +4,7 @@ import type { Meter } from "./lanes.ts";
 import type { Leaf, Shape } from "./shape.ts";
 
 /** A batch is full at about this size, however few its records. */
-const FULL_BYTES = 256 * 1024;
+const FULL_BYTES = 112 * 1024;
 
 /** A top-level column. From a record that columns don't suit to the end of the batch, it stores objects whole. */
 class RootColumn extends Column {

@@ -54,7 +54,7 @@ function userFrame(limit: number): string | undefined {
 
 /** The nearest caller outside the engine, as `file.ts:12`. */
 export function callSite(): string {
-  return userFrame(4) ?? userFrame(40) ?? "<anonymous>";
+  return userFrame(7) ?? userFrame(40) ?? "<anonymous>";
 }
 
 /** Where a function came from. The position is looked up only if a message needs it. */
