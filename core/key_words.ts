@@ -87,12 +87,20 @@ export class KeyWords {
     let at = this.length + 1;
     words[at - 1] = length << 3 | ASCII;
     if (length < LONG_TEXT) {
-      let word = 0, all = 0;
-      for (let i = 0; i < length; i++) {
-        const code = text.charCodeAt(i);
-        all |= code;
-        word = word << 8 | code;
-        words[at + (i >> 2)] = word;
+      let all = 0, i = 0, to = at;
+      for (; i + 4 <= length; i += 4) {
+        const a = text.charCodeAt(i),
+          b = text.charCodeAt(i + 1),
+          c = text.charCodeAt(i + 2),
+          d = text.charCodeAt(i + 3);
+        all |= a | b | c | d;
+        words[to++] = a << 24 | b << 16 | c << 8 | d;
+      }
+      // The last one to three characters, some of them twice, so that no branch depends on their number.
+      if (i < length) {
+        const a = text.charCodeAt(i), b = text.charCodeAt(i + length >> 1), c = text.charCodeAt(length - 1);
+        all |= a | b | c;
+        words[to] = a << 16 | b << 8 | c;
       }
       if (all > 127) return this.#wideText(text);
     } else {

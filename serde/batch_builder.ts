@@ -3,7 +3,7 @@ import { Column, UNFIT } from "./column.ts";
 import type { Meter } from "./lanes.ts";
 import type { Leaf, Shape } from "./shape.ts";
 
-/** A batch is full at about this size, however few its records. */
+/** A batch is full at about this size, however few its records. V8 maps fresh pages for a string past 128 KiB. */
 const FULL_BYTES = 112 * 1024;
 
 /** A top-level column. From a record that columns don't suit to the end of the batch, it stores objects whole. */

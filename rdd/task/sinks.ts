@@ -70,13 +70,16 @@ export function countSink(label: string, state: { count: number }): Sink {
   return { code: COUNT, label, state, takeBatch: (batch) => (state.count += batch.length, true) };
 }
 
-/** The running value is an array's item, as V8 keeps a number there unboxed. */
+/** While the running value is a number it stays in `total`, which V8 can keep in a register. */
 const FOLD: SinkCode = {
   name: "fold",
-  before: "let cell = sink.cell; if (cell === undefined && sink.zero) cell = sink.cell = [sink.zero[0]];",
+  before: `let cell = sink.cell; if (cell === undefined && sink.zero) cell = sink.cell = [sink.zero[0]];
+    let numeric = typeof cell?.[0] === "number", total = numeric ? +cell[0] : 0;`,
   each: `if (cell === undefined) { cell = sink.cell = [retain(x)]; continue; }
-    const next = g0(cell[0], x);
-    cell[0] = typeof next === "object" && next === x ? retain(next) : next;`,
+    const next = numeric ? g0(total, x) : g0(cell[0], x);
+    if (numeric && typeof next === "number") total = next;
+    else { numeric = false; cell[0] = typeof next === "object" && next === x ? retain(next) : next; }`,
+  after: "if (numeric) cell[0] = total;",
 };
 
 /** Folds records with `fn`, from `zero` or else the first record. `cell` is left unset if no chunk came. */

@@ -48,6 +48,8 @@ testInNamespaces(import.meta.url, "k8s", async (t) => {
     const [pod, secret] = await objects("pods,secrets");
     assert.deepEqual(pod.spec.containers[0].resources.requests, { cpu: "1", memory: "1536Mi" });
     assert.equal(pod.metadata.ownerReferences[0].uid, secret.metadata.uid);
+    // A pod can finish a job before the kubelet has reported it as started, and until then it has no log.
+    await kubectl("wait", "--for=jsonpath={.status.phase}=Running", "--timeout=120s", `pod/${pod.metadata.name}`);
     const visible = JSON.stringify(pod) + await kubectl("logs", pod.metadata.name);
     for (const text of ["hunter2", JSON.parse(atob(secret.data["join.json"])).secret]) assert(!visible.includes(text));
 
