@@ -266,3 +266,13 @@ Deno.test("cartesian and zip give the same at every batch size", async () => {
     assert.equal(await a.cartesian(b).zip(b.cartesian(a)).count(), 100);
   }
 });
+
+Deno.test("a fold's value may stop being a number, or become one, at any record", async () => {
+  await using sc = new SparkContext({ master: "local[1]", batchSize: 4 });
+  const step = (total: unknown, x: number): unknown =>
+    x % 7 === 6 ? [total] : Array.isArray(total) ? (x % 3 === 0 ? total[0] + x : total) : (total as number) + x / 2;
+  for (let count = 0; count < 30; count++) {
+    const expected = Array.from({ length: count }, (_, x) => x).reduce(step, 0);
+    assert.deepEqual(await sc.range(0, count, 1, 1).aggregate<unknown>(0, step, (_, result) => result), expected);
+  }
+});

@@ -35,6 +35,8 @@ export interface SinkCode {
   readonly pairs?: boolean;
   readonly before?: string;
   readonly each: string;
+  /** Takes the place of `each` for a chunk if `when` holds. In a loop of its own, V8 drops the branches it never takes. */
+  readonly usual?: { readonly when: string; readonly each: string };
   readonly after?: string;
 }
 
@@ -177,9 +179,11 @@ export function pushLoop(steps: readonly Step[], sink: Sink, host: LoopHost): (c
   const labels = [...steps.map(({ label }) => label), sink.label];
   const [byRow, byIterator] = loopFor<Push[]>(steps, code.name, fns, labels, () => {
     const start = `${declarations(steps, fns.length - steps.length)} ${code.before ?? ""}`;
-    const variants = loops(steps, code).map((loop) =>
-      `(chunk, fns, sink, host) => {${start}\n${loop} ${code.after ?? ""}}`
-    );
+    const usual = code.usual && loops(steps, { ...code, each: code.usual.each });
+    const variants = loops(steps, code).map((loop, n) => {
+      const body = usual ? `if (${code.usual!.when}) ${usual[n]} else ${loop}` : loop;
+      return `(chunk, fns, sink, host) => {${start}\n${body} ${code.after ?? ""}}`;
+    });
     return `return [${variants}];`;
   });
   return (chunk) => (chunk instanceof Rows ? byRow : byIterator)(chunk, fns, state, host);

@@ -70,15 +70,19 @@ export function countSink(label: string, state: { count: number }): Sink {
   return { code: COUNT, label, state, takeBatch: (batch) => (state.count += batch.length, true) };
 }
 
+const KEEP_NEXT = `cell[0] = typeof next === "object" && next === x ? retain(next) : next;`;
+
 /** While the running value is a number it stays in `total`, which V8 can keep in a register. */
 const FOLD: SinkCode = {
   name: "fold",
   before: `let cell = sink.cell; if (cell === undefined && sink.zero) cell = sink.cell = [sink.zero[0]];
     let numeric = typeof cell?.[0] === "number", total = numeric ? +cell[0] : 0;`,
-  each: `if (cell === undefined) { cell = sink.cell = [retain(x)]; continue; }
-    const next = numeric ? g0(total, x) : g0(cell[0], x);
-    if (numeric && typeof next === "number") total = next;
-    else { numeric = false; cell[0] = typeof next === "object" && next === x ? retain(next) : next; }`,
+  each: `if (cell === undefined) cell = sink.cell = [retain(x)]; else { const next = g0(cell[0], x); ${KEEP_NEXT} }`,
+  usual: {
+    when: "numeric",
+    each: `const next = g0(numeric ? total : cell[0], x);
+      if (numeric && typeof next === "number") total = next; else { numeric = false; ${KEEP_NEXT} }`,
+  },
   after: "if (numeric) cell[0] = total;",
 };
 
