@@ -58,6 +58,11 @@ export function isPairBatch(batch: Batch): batch is PairBatch {
   return batch.key !== undefined;
 }
 
+/** The keys of a batch of pairs, if they are held as 32-bit integers. */
+export function intKeysOf(batch: PairBatch): Int32Array | undefined {
+  return batch.shape.startsWith('["tuple",[["int32"],') ? batch.leaves[0] as Int32Array : undefined;
+}
+
 /** Whether every character fits a byte. V8 answers at once for strings that it holds that way. */
 function isLatin1(text: string): boolean {
   return !/[\u0100-\uffff]/.test(text);

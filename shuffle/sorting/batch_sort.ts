@@ -1,4 +1,4 @@
-import type { PairBatch } from "../../serde/batch.ts";
+import { intKeysOf, type PairBatch } from "../../serde/batch.ts";
 import { type HashHints, HashSort } from "./hash_sort.ts";
 import type { KeyOrder, KeySort } from "./key_sort.ts";
 import { NaturalSort } from "./natural_sort.ts";
@@ -26,19 +26,24 @@ export function* sortBatches(
     list.prefetch();
     yield list;
   }
+  index.release();
 }
 
 function indexOf(batches: readonly PairBatch[], order: KeyOrder, hints: HashHints): KeySort {
   const length = batches.reduce((sum, batch) => sum + batch.length, 0);
   const keyOf = (item: number): unknown => batches[item >>> ROW_BITS].key(item & ROW_MASK);
+  const ints = batches.map(intKeysOf);
   const index = order === "hash"
-    ? new HashSort(length, keyOf, hints)
+    ? new HashSort(length, keyOf, { ...hints, ints: ints.every((keys) => keys !== undefined) ? ints : undefined })
     : new NaturalSort(length, keyOf, order === "ascending" ? 1 : -1);
-  const items = index.items;
-  for (let batch = 0, at = 0; batch < batches.length; batch++) {
-    for (let row = 0, rows = batches[batch].length; row < rows; row++) items[at++] = batch << ROW_BITS | row;
-  }
+  let at = 0;
+  batches.forEach((batch, n) => at = number(index.items, at, n << ROW_BITS, batch.length));
   return index;
+}
+
+function number(items: Int32Array, at: number, first: number, count: number): number {
+  for (let row = 0; row < count; row++) items[at + row] = first | row;
+  return at + count;
 }
 
 function fill(list: RowList, index: KeySort, start: number, batches: readonly PairBatch[], second: number): void {

@@ -9,6 +9,8 @@ export interface HashHints {
   readonly tableBytes?: number;
   /** The keys' hashes, if they are known. */
   readonly hashes?: Int32Array;
+  /** The keys in runs, if all are 32-bit integers, and so their own hashes. */
+  readonly ints?: readonly Int32Array[];
 }
 
 /** Orders keys by their hash, and those that share one naturally. */
@@ -33,13 +35,12 @@ export class HashSort extends KeySort {
    * Here keys are read in the order that they lie in memory; checking after the sort misses the cache for each.
    */
   #hash(): Set<number> | undefined {
-    const { length, words, items, keyOf, hints: { tableBytes = 0, hashes } } = this;
-    if (hashes) return void words.set(hashes);
+    const { length, words, items, keyOf, hints: { tableBytes = 0, hashes, ints } } = this;
+    if (hashes && !ints) return void words.set(hashes);
     const table = new KeyTable(), shared = new Set<number>();
     let at = 0;
-    for (let key; at < length && typeof (key = keyOf(items[at])) === "number" && (key | 0) === key;) words[at++] = key;
-    if (at === length) return shared;
-    for (at = 0; at < length && table.bytes <= tableBytes; at++) {
+    for (const run of ints ?? []) words.set(run, (at += run.length) - run.length);
+    for (; at < length && table.bytes <= tableBytes; at++) {
       const collisions = table.collisions;
       table.intern(keyOf(items[at]));
       words[at] = table.hash;

@@ -1,18 +1,30 @@
 const INSERTION_ROWS = 40;
 const counts = new Int32Array(1 << 12);
+/** The memory of the last index, until it is collected. Fresh pages cost as much as a pass over them. */
+let spare: WeakRef<Int32Array> | undefined;
 
 /** Items, each with an unsigned 32-bit word to be sorted by. */
 export class WordIndex {
   readonly words: Int32Array;
   readonly items: Int32Array;
+  readonly #all: Int32Array;
   readonly #spareWords: Int32Array;
   readonly #spareItems: Int32Array;
 
   constructor(length: number) {
-    const all = new Int32Array(4 * length);
+    const reused = spare?.deref();
+    const all = this.#all = reused && reused.length >= 4 * length
+      ? reused
+      : new Int32Array(4 * (length + (length >> 4)));
+    spare = undefined;
     [this.words, this.items, this.#spareWords, this.#spareItems] = [0, 1, 2, 3].map((n) =>
       all.subarray(n * length, (n + 1) * length)
     );
+  }
+
+  /** Lets the next index have this one's memory. */
+  release(): void {
+    spare = new WeakRef(this.#all);
   }
 
   /** Sorts a range by its words. Stable. */
