@@ -12,6 +12,13 @@ export abstract class Rows<T = unknown> {
   abstract get(row: number): T;
 }
 
+/** Row `rows[i]` of `batches[i]`, for each i below `length`. */
+export interface RowReferences {
+  readonly batches: readonly Batch[];
+  readonly rows: readonly number[];
+  readonly length: number;
+}
+
 /**
  * Immutable records held in columns. Its methods are generated for its shape, and held in fields: with a class for
  * each shape, code that all stages share would slow down once it had seen more than four.
@@ -23,8 +30,8 @@ export class Batch<T = unknown> extends Rows<T> {
   /** Reads half a record, if the batch is a {@link PairBatch}. */
   readonly key: ((row: number) => unknown) | undefined;
   readonly value: ((row: number) => unknown) | undefined;
-  /** Loads row `rows[i]` of `batches[i]` into the cache, from `start` while they have this shape. Gives where it stopped. */
-  readonly prefetch: (batches: readonly Batch[], rows: readonly number[], start: number, end: number) => number;
+  /** Loads rows into the cache, from `start` while they have this shape, and gives where it stopped. */
+  readonly prefetch: (list: RowReferences, start: number, withKeys: boolean) => number;
   protected readonly l0: Leaf | undefined;
   protected readonly l1: Leaf | undefined;
   protected readonly l2: Leaf | undefined;

@@ -43,19 +43,22 @@ class ReaderSource {
   #constants = 0;
 
   compile(shape: Shape): Reader {
-    const halves = shape[0] === "tuple" && shape[1].length === 2 && shape[1].map((half) => this.#read(half));
-    const reads = halves ? { key: halves[0], value: halves[1], get: `[${halves}]` } : { get: this.#read(shape) };
+    const isPair = shape[0] === "tuple" && shape[1].length === 2;
+    const key = isPair && this.#read(shape[1][0]), keyProbes = this.#takeProbes();
+    const value = this.#read(isPair ? shape[1][1] : shape);
+    const reads = isPair ? { key, value, get: `[${key}, ${value}]` } : { get: value };
     return compile(
       "batch",
       this.#scope,
       `${this.#functions.join("\n")}
       return {
         ${Object.entries(reads).map(([name, code]) => `${name}(i) { const batch = this; return ${code}; }`)},
-        prefetch(batches, rows, at, end) {
+        prefetch({ batches, rows, length }, at, keys) {
           let sum = 0;
-          for (let batch; at < end && (batch = batches[at]).get === this.get; at++) {
+          for (let batch; at < length && (batch = batches[at]).get === this.get; at++) {
             const i = rows[at];
-            ${this.#probes.map((probe) => `sum ^= ${probe};`).join(" ")}
+            if (keys) { ${keyProbes} }
+            ${this.#takeProbes()}
           }
           loaded[0] = sum;
           return at;
@@ -95,6 +98,7 @@ class ReaderSource {
       }
       case "sequence": {
         const offsets = this.#leaf();
+        this.#probe(`${offsets}[i]`);
         const [start, add] = SEQUENCES[shape[1]](shape[2].map((column) => this.#nested(column)));
         return this.#function(`const start = ${offsets}[i], end = ${offsets}[i + 1], out = ${start};
           for (i = start; i < end; i++) ${add};
@@ -132,6 +136,10 @@ class ReaderSource {
   #probe(code: string): string {
     if (this.#nesting === 0) this.#probes.push(code);
     return code;
+  }
+
+  #takeProbes(): string {
+    return this.#probes.splice(0).map((probe) => `sum ^= ${probe};`).join(" ");
   }
 
   #nested(shape: Shape): string {

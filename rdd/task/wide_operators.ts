@@ -7,7 +7,6 @@ import { MapSideCombiner, ReduceSideCombiner } from "../../shuffle/combiner.ts";
 import { groupSorted } from "../../shuffle/grouping.ts";
 import { joinSorted } from "../../shuffle/joining.ts";
 import type { KeyOrder } from "../../shuffle/sorting/key_sort.ts";
-import type { RowList } from "../../shuffle/sorting/row_list.ts";
 import { Sorter } from "../../shuffle/sorting/sorter.ts";
 import type { Op, ShuffleWrite } from "../plan.ts";
 import type { Stream } from "./loop.ts";
@@ -15,30 +14,32 @@ import { drain, type Input, labelOf, parentsOf, type Part } from "./pipeline.ts"
 import { combineSink, sorterSink } from "./sinks.ts";
 import type { Task } from "./task.ts";
 
-async function sorted(task: Task, part: Part, order: KeyOrder, inputs: Input[]): Promise<Iterable<RowList>> {
+async function sorterOf(task: Task, part: Part, order: KeyOrder, inputs: Input[]): Promise<Sorter> {
   const sorter = new Sorter(task.scope, order), sink = sorterSink(labelOf(part.node), sorter);
   await drain(task, inputs[0], sink);
   if (inputs.length > 1) {
     sorter.startSecondInput();
     await drain(task, inputs[1], sink);
   }
-  return sorter.sorted();
+  return sorter;
 }
 
 /** A partition in key order. */
-export function sort(task: Task, part: Part, op: Op & { kind: "sort" }): Promise<Stream> {
-  return sorted(task, part, op.ascending ? "ascending" : "descending", parentsOf(task, part));
+export async function sort(task: Task, part: Part, op: Op & { kind: "sort" }): Promise<Stream> {
+  return (await sorterOf(task, part, op.ascending ? "ascending" : "descending", parentsOf(task, part))).sorted();
 }
 
 /** `groupByKey`, or with two inputs `cogroup`. */
 export async function group(task: Task, part: Part): Promise<Stream> {
   const inputs = parentsOf(task, part);
-  return groupSorted(await sorted(task, part, "hash", inputs), inputs.length > 1);
+  const sorter = await sorterOf(task, part, "hash", inputs);
+  return groupSorted(sorter.sorted(true), inputs.length > 1);
 }
 
 /** Any of the joins. */
 export async function join(task: Task, part: Part, op: Op & { kind: "join" }): Promise<Stream> {
-  return joinSorted(await sorted(task, part, "hash", parentsOf(task, part).reverse()), op.keep, task.scope);
+  const sorter = await sorterOf(task, part, "hash", parentsOf(task, part).reverse());
+  return joinSorted(sorter.sorted(), op.keep, task.scope);
 }
 
 function isCombined(shuffle: PlanShuffle): boolean {

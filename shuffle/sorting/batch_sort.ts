@@ -11,19 +11,21 @@ export const MAX_BATCHES: number = 2 ** (31 - ROW_BITS);
 export interface BatchSortOptions extends HashHints {
   /** The first batch whose rows are marked {@link SECOND}. */
   readonly secondFrom?: number;
+  /** Whether each key will be read only from its first row. */
+  readonly grouping?: boolean;
 }
 
 /** The rows of batches in order, stably. Each list is valid until the next is asked for. */
 export function* sortBatches(
   batches: readonly PairBatch[],
   order: KeyOrder,
-  { secondFrom = batches.length, ...hints }: BatchSortOptions = {},
+  { secondFrom = batches.length, grouping, ...hints }: BatchSortOptions = {},
 ): Generator<RowList> {
   const index = indexOf(batches, order, hints), list = new RowList();
   index.sortAll();
   for (let start = 0; start < index.items.length; start += LIST_ROWS) {
-    fill(list, index, start, batches, Math.min(secondFrom, batches.length));
-    list.prefetch();
+    const keys = fill(list, index, start, batches, Math.min(secondFrom, batches.length));
+    list.prefetch(!grouping || 8 * keys > list.length);
     yield list;
   }
   index.release();
@@ -46,11 +48,14 @@ function number(items: Int32Array, at: number, first: number, count: number): nu
   return at + count;
 }
 
-function fill(list: RowList, index: KeySort, start: number, batches: readonly PairBatch[], second: number): void {
+/** Fills the list from `start`, and gives the number of keys that begin in it. */
+function fill(list: RowList, index: KeySort, start: number, batches: readonly PairBatch[], second: number): number {
   const { items, firsts } = index;
-  list.length = 0;
+  let keys = list.length = 0;
   for (let i = start, end = Math.min(items.length, start + LIST_ROWS); i < end; i++) {
     const batch = items[i] >>> ROW_BITS;
     list.push(batches[batch], items[i] & ROW_MASK, firsts[i] | (batch >= second ? SECOND : 0));
+    keys += firsts[i];
   }
+  return keys;
 }

@@ -30,9 +30,8 @@ export class RowList extends Rows<[unknown, unknown]> {
   }
 
   /** Loads every row into the cache. In a tight loop the misses overlap; between users' functions each is a wait. */
-  prefetch(): void {
-    const { batches, rows, length } = this;
-    for (let at = 0; at < length;) at = batches[at].prefetch(batches, rows, at, length);
+  prefetch(withKeys: boolean): void {
+    for (let at = 0; at < this.length;) at = this.batches[at].prefetch(this, at, withKeys);
   }
 
   /** The key at `at`. */

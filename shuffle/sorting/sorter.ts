@@ -65,10 +65,10 @@ export class Sorter {
     if (this.#batches.length > 0) this.#runs.push(...this.#write(this.#takeSorted()));
   }
 
-  /** Every pair in order. Each list is valid until the next is asked for. */
-  *sorted(): Generator<RowList> {
+  /** Every pair in order. Each list is valid until the next is asked for. `grouping` is a hint for {@link sortBatches}. */
+  *sorted(grouping = false): Generator<RowList> {
     this.#seal();
-    if (this.#runs.length === 0) return yield* this.#takeSorted();
+    if (this.#runs.length === 0) return yield* this.#takeSorted(grouping);
     this.spill();
     const room = this.scope.budget.limit / 4;
     const fanIn = Math.min(MOST_FAN_IN, Math.max(LEAST_FAN_IN, Math.floor(room / this.#runBytes)));
@@ -83,14 +83,14 @@ export class Sorter {
     if (this.#builder.length > 0) this.addBatch(this.#builder.finish());
   }
 
-  *#takeSorted(): Generator<RowList> {
+  *#takeSorted(grouping = false): Generator<RowList> {
     const batches = this.#batches, secondFrom = this.#secondFrom;
     this.#batches = [];
     this.#bytes = 0;
     if (secondFrom !== Infinity) this.#secondFrom = 0;
 
     const tableBytes = Math.min(MOST_TABLE_BYTES, this.scope.budget.guaranteed);
-    yield* sortBatches(batches, this.order, { secondFrom, tableBytes });
+    yield* sortBatches(batches, this.order, { secondFrom, tableBytes, grouping });
     this.#memory.resize(0);
   }
 
