@@ -109,7 +109,7 @@ Deno.test("a signal to submit ends the script, which cleans up", async () => {
   child.kill("SIGTERM");
   while (!(await reader.read()).done);
   await child.stderr.cancel();
-  assert.equal((await child.status).signal, "SIGTERM");
+  assert.equal((await child.status).code, 128 + 15);
   project.assertClean();
 });
 

@@ -46,9 +46,9 @@ export function testCancelling(master: string): void {
     }).filter((n) => (seen.add(1), n >= 0));
     assert.deepEqual(await straggling.map((n) => [0, n]).partitionBy(2).values().collect(), upTo(80));
     assert.equal(seen.value, 80);
-    await watched.idle();
-    const ends = watched.all("taskEnd").filter(({ task }) => task.stageId === 0 && task.partition === 2);
-    assert.deepEqual(ends.map(({ task, status }) => [task.speculative, status]), [
+    const ends = () => watched.all("taskEnd").filter(({ task }) => task.stageId === 0 && task.partition === 2);
+    await eventually("both attempts have ended", () => ends().length === 2);
+    assert.deepEqual(ends().map(({ task, status }) => [task.speculative, status]), [
       [true, "succeeded"],
       [false, "cancelled"],
     ]);
