@@ -1,7 +1,7 @@
 import { compile } from "../core/compile.ts";
 import { fieldsGuard, objectLiteral, quoted } from "../core/fields.ts";
 import { classIdOf } from "./classes.ts";
-import { fieldsAreAll } from "./column.ts";
+import { fieldsAreAll, isPlainArray } from "./column.ts";
 import { retain } from "./copy.ts";
 import { detach } from "./detach.ts";
 
@@ -10,7 +10,7 @@ const MAX_PARTS = 16;
 
 /** Writes a function for each array and object of a sample. Each leaves what is shaped otherwise to `retain`. */
 class CopierSource {
-  readonly scope: Record<string, unknown> = { detach, retain };
+  readonly scope: Record<string, unknown> = { detach, isPlainArray, retain };
   readonly functions: string[] = [];
 
   /** The name of a function that copies values like `sample`. */
@@ -27,9 +27,7 @@ class CopierSource {
     if (sample.length > MAX_PARTS) return undefined;
     const items = Array.from(sample, (_, n) => `v${n}`);
     // An undefined may be a hole, which a literal would fill.
-    return `if (!Array.isArray(from) || from.length !== ${sample.length} || from.constructor !== Array) {
-        return retain(from);
-      }
+    return `if (!isPlainArray(from) || from.length !== ${sample.length}) return retain(from);
       ${items.map((item, n) => `const ${item} = from[${n}]; if (${item} === undefined) return retain(from);`).join(" ")}
       return [${items.map((item, n) => this.#copy(item, sample[n], depth))}];`;
   }

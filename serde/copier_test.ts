@@ -25,3 +25,8 @@ Deno.test("a copier keeps holes, and names that look like code", () => {
   const value = JSON.parse('{ "__proto__": { "a": 1 }, "\\"]; throw 1; //": 2, "${x}\\u2028`": 3 }');
   assert.deepEqual(copierFor(value)(value), value);
 });
+
+Deno.test("a copier keeps the groups of a match, as `retain` does", () => {
+  const match = /(?<word>\w+)/.exec("a b")!;
+  for (const sample of [match, ["a", "b"]]) assert.equal((copierFor(sample)(match) as typeof match).groups?.word, "a");
+});
