@@ -36,7 +36,7 @@ export class HashSort extends KeySort {
    */
   #hash(): Set<number> | undefined {
     const { length, words, items, keyOf, hints: { tableBytes = 0, hashes, ints } } = this;
-    if (hashes && !ints) return void words.set(hashes);
+    if (hashes) return void words.set(hashes);
     const table = new KeyTable(), shared = new Set<number>();
     let at = 0;
     for (const run of ints ?? []) words.set(run, (at += run.length) - run.length);
